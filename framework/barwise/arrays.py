@@ -1,0 +1,35 @@
+"""Array types, and the few array operations that every layer needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Times = NDArray[np.datetime64]
+AnyArray = NDArray[Any]
+
+
+def read_only(array: AnyArray) -> AnyArray:
+    """A view that cannot be written through. The caller's array stays writable."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def forward_filled(values: Floats) -> Floats:
+    """Each NaN replaced by the last value above it. Leading NaNs stay."""
+    missing = np.isnan(values)
+    if not missing.any():
+        return values
+    rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
+    latest = np.where(missing, 0, rows)
+    np.maximum.accumulate(latest, axis=0, out=latest)
+    return np.take_along_axis(values, latest, axis=0)
+
+
+def show_time(time: np.datetime64) -> str:
+    """A bar's time for a message: the date, and the clock unless it is midnight."""
+    return str(np.datetime_as_string(time, unit="auto")).replace("T", " ")

@@ -1,0 +1,1 @@
+"""Checks that a strategy does not see the future."""

@@ -1,0 +1,26 @@
+"""The `barwise` command. Each subcommand imports what it needs when it runs, to start quickly."""
+
+import sys
+
+import typer
+
+from barwise.cli.list_plugins import list_plugins
+from barwise.cli.run import run
+from barwise.errors import BarwiseError
+
+app = typer.Typer(
+    help="Find out whether a trading strategy beats a random walk after costs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(run)
+app.command("list")(list_plugins)
+
+
+def main() -> None:
+    try:
+        app()
+    except BarwiseError as error:
+        sys.exit(f"Error: {error}")

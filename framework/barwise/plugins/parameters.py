@@ -1,0 +1,90 @@
+"""A plugin's typed fields as validated parameters."""
+
+import dataclasses
+import inspect
+import sys
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, get_origin, get_type_hints
+
+from pydantic import Field, create_model
+
+from barwise.errors import BarwiseError, SettingError, plugin_failure
+from barwise.validation import Section, validate
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: Any
+    default: Any  # `...` where the parameter is required
+    in_constructor: bool
+
+
+def parameters(plugin: type) -> list[Parameter]:
+    """The constructor's arguments, then the other public attributes that have a type."""
+    try:
+        hints = get_type_hints(plugin, include_extras=True)
+        arguments = inspect.signature(plugin).parameters
+    except Exception as error:
+        raise plugin_failure(f"The fields of {plugin.__name__} cannot be read", error) from error
+    fields = getattr(plugin, "__dataclass_fields__", {})
+    found = {}
+    for name, argument in arguments.items():
+        if argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD) or name[0] == "_":
+            continue
+        default = ... if argument.default is argument.empty else argument.default
+        if name in fields and fields[name].default_factory is not dataclasses.MISSING:
+            default = fields[name].default_factory()
+        hint = hints.get(name) or _argument_type(plugin, argument)
+        found[name] = Parameter(name, hint, default, in_constructor=True)
+    for name, hint in hints.items():
+        is_state = name in fields or name[0] == "_" or not hasattr(plugin, name)
+        if name not in found and not is_state and get_origin(hint) is not ClassVar:
+            found[name] = Parameter(name, hint, getattr(plugin, name), in_constructor=False)
+    return list(found.values())
+
+
+@lru_cache(maxsize=64)
+def parameter_model(plugin: type) -> type[Section]:
+    # Aliases let a parameter take any name, even one of pydantic's own such as `copy`.
+    fields: dict[str, Any] = {
+        f"field_{number}": (each.type, Field(each.default, alias=each.name))
+        for number, each in enumerate(parameters(plugin))
+    }
+    return create_model(plugin.__name__, __base__=Section, **fields)
+
+
+def build(plugin: type, given: Mapping[str, Any], folder: Path) -> Any:
+    """An instance with the given parameters. Those of type `Path` are relative to `folder`."""
+    checked = validate(parameter_model(plugin), given)
+    arguments: dict[str, Any] = {}
+    attributes: dict[str, Any] = {}
+    for each, (_, value) in zip(parameters(plugin), checked, strict=True):
+        if each.name in given:
+            (arguments if each.in_constructor else attributes)[each.name] = _located(value, folder)
+    try:
+        instance = plugin(**arguments)
+    except SettingError:
+        raise
+    except (BarwiseError, ValueError) as error:  # how `__post_init__` refuses a combination
+        raise SettingError((), str(error)) from error
+    except Exception as error:
+        raise plugin_failure(f"{plugin.__name__} could not be created", error) from error
+    vars(instance).update(attributes)
+    return instance
+
+
+def _argument_type(plugin: type, argument: inspect.Parameter) -> Any:
+    if argument.annotation is argument.empty:
+        return Any
+    constructor = inspect.getattr_static(plugin, "__init__")
+    namespace = vars(sys.modules[constructor.__module__])
+    return get_type_hints(constructor, namespace, include_extras=True)[argument.name]
+
+
+def _located(value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return [_located(item, folder) for item in value]
+    return folder / value.expanduser() if isinstance(value, Path) else value

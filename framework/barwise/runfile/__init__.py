@@ -1,0 +1,1 @@
+"""Run files: from YAML text to validated settings."""

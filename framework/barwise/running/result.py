@@ -1,0 +1,211 @@
+"""The outcome of one strategy, as figures and pandas tables. Each is built when first read."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from barwise.arrays import Indices, show_time
+from barwise.errors import plugin_failure
+from barwise.scoring.forecasts import Steps, scored_steps
+from barwise.scoring.metrics import all_metrics
+from barwise.scoring.trades import Trades, round_trips
+from barwise.simulation.history import History
+from barwise.simulation.orders import EXPIRED, REFUSED, SHRUNK
+from barwise.strategy import Strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from barwise.running.stage import Stage
+
+
+class Result:
+    """One strategy's run.
+
+    Attributes:
+        strategy: The copy of the strategy that ran, in its final state.
+        history: The same facts as NumPy arrays.
+        stage: The bars, settings and yardsticks of the run.
+        metrics: Figures by name. An undefined one is None.
+    """
+
+    def __init__(self, name: str, strategy: Strategy, history: History, stage: Stage) -> None:
+        self.name = name
+        self.strategy = strategy
+        self.history = history
+        self.stage = stage
+        self.round_trips: Trades = round_trips(history)
+        self.metrics = all_metrics(
+            history,
+            self.round_trips,
+            self.forecast_steps,
+            stage.per_year,
+            stage.settings.risk_free,
+            stage.benchmark,
+        )
+        for metric, compute in stage.extra_metrics.items():
+            try:
+                value = compute(self)
+                self.metrics[metric] = float(value) if _is_defined(value) else None
+            except Exception as error:
+                raise plugin_failure(f"The metric '{metric}' failed on '{name}'", error) from error
+
+    @property
+    def forecast_steps(self) -> Steps | None:
+        return scored_steps(self.history)
+
+    @property
+    def costs(self) -> dict[str, float]:
+        """Money paid, by kind. Interest earned is negative."""
+        return dict(self.history.costs)
+
+    @cached_property
+    def equity(self) -> pd.Series:
+        """The account's worth at each scored close."""
+        import pandas as pd
+
+        return pd.Series(self.history.equity, self._times(self._scored), name=self.name)
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        """Units held at each scored close, time x symbol."""
+        import pandas as pd
+
+        history = self.history
+        return pd.DataFrame(history.positions(), self._times(self._scored), history.bars.symbols)
+
+    @cached_property
+    def fills(self) -> pd.DataFrame:
+        """A row per fill. `price` includes slippage, and `slippage` is that cost in money."""
+        fills = self.history.fills
+        return _table(
+            time=self._times(fills["bar"]),
+            symbol=self._symbols(fills["column"]),
+            **{name: fills[name] for name in ("units", "price", "fee", "slippage", "order")},
+            tag=self._tags(fills["order"]),
+        )
+
+    @cached_property
+    def orders(self) -> pd.DataFrame:
+        """Every order, with its fate and the reason."""
+        orders = self.history.orders
+
+        def column(name: str, dtype: type = float) -> Any:
+            return np.array([getattr(order, name) for order in orders], dtype=dtype)
+
+        return _table(
+            order=column("id", int),
+            time=self._times(column("bar", int)),
+            **{name: column(name, object) for name in ("symbol", "kind")},
+            **{name: column(name) for name in ("units", "filled", "limit", "stop")},
+            **{name: column(name, object) for name in ("status", "reason", "tag")},
+        )
+
+    @cached_property
+    def trades(self) -> pd.DataFrame:
+        """Round trips with their profit after fees. Open ones are valued at the last close."""
+        trades = self.round_trips
+        table = _table(
+            symbol=self._symbols(trades.column),
+            entry_time=self._times(trades.entry_bar),
+            exit_time=self._times(trades.exit_bar),
+            units=trades.units,
+            entry_price=trades.entry_price,
+            exit_price=trades.exit_price,
+            fees=trades.fees,
+            profit=trades.profit,
+            status=np.where(trades.is_open, "open", "closed"),
+            tag=self._tags(trades.entry_order),
+        )
+        return table.sort_values(["entry_time", "symbol"], kind="stable", ignore_index=True)
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """A row per scored forecast: made at `time`, about the close at `due`."""
+        steps = self.forecast_steps
+        if steps is None:
+            none, empty = np.zeros(0, np.intp), np.zeros((0, 0))
+            steps = Steps(none, none, empty, empty, empty)
+        rows, columns = np.nonzero(~np.isnan(steps.forecast))
+        return _table(
+            time=self._times(steps.made[rows]),
+            due=self._times(steps.due[rows]),
+            symbol=self._symbols(columns),
+            previous=steps.previous[rows, columns],
+            forecast=steps.forecast[rows, columns],
+            actual=steps.actual[rows, columns],
+        )
+
+    @cached_property
+    def records(self) -> dict[str, pd.DataFrame]:
+        """The tables that the strategy wrote with `account.record`."""
+        import pandas as pd
+
+        time = self.history.bars.index
+        return {
+            name: pd.DataFrame([{"time": time[bar], **row} for bar, row in rows])
+            for name, rows in self.history.tables.items()
+        }
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader should know before trusting the figures."""
+        history = self.history
+        notes = []
+        if history.ruined_at is not None:
+            when = show_time(history.bars.local_time[history.ruined_at])
+            notes.append(f"ruined on {when}: no equity was left, and trading stopped")
+        kinds = Counter(order.kind for order in history.orders)
+        fates = Counter(
+            (order.status, order.reason)
+            for order in history.orders
+            if order.status in (SHRUNK, REFUSED, EXPIRED)
+        )
+        counts = {
+            "orders forced by margin calls": kinds["margin_call"],
+            "positions closed by delisting": kinds["delisting"],
+            **{f"orders {status} ({reason})": count for (status, reason), count in fates.items()},
+            "bars on which the order of two prices was unknown, and the worse was taken": (
+                history.ambiguous_bars
+            ),
+            "rebalances on which the allocator failed, and equal weights were used": len(
+                history.tables.get("allocator_failures", ())
+            ),
+        }
+        return notes + [f"{what}: {count:,}" for what, count in counts.items() if count]
+
+    def __repr__(self) -> str:
+        figures = ", ".join(
+            f"{name}={value:.4g}"
+            for name in ("total_return", "sharpe", "max_drawdown")
+            if (value := self.metrics[name]) is not None
+        )
+        return f"<Result {self.name}: {figures}>"
+
+    @property
+    def _scored(self) -> slice:
+        return slice(self.history.first, None)
+
+    def _times(self, bars: Indices | slice) -> pd.DatetimeIndex:
+        return self.history.bars.index[bars]
+
+    def _symbols(self, columns: Indices) -> Any:
+        return np.array(self.history.bars.symbols, dtype=object)[columns]
+
+    def _tags(self, orders: Indices) -> Any:
+        return np.array([order.tag for order in self.history.orders], dtype=object)[orders]
+
+
+def _is_defined(value: Any) -> bool:
+    return value is not None and math.isfinite(value)
+
+
+def _table(**columns: Any) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(columns)

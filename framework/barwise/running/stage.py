@@ -1,0 +1,132 @@
+"""Bars and settings made ready, so that any number of strategies meet the same conditions."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from barwise.arrays import AnyArray, Floats
+from barwise.audit.features import checked_features
+from barwise.bars import Bars
+from barwise.data import load_data
+from barwise.errors import BarwiseError, SettingError, plugin_failure, suggest
+from barwise.plugins.registry import Registry
+from barwise.runfile.settings import Settings
+from barwise.running.result import Result
+from barwise.running.window import benchmark_prices, scored_range
+from barwise.scoring.calendar import periods_per_year
+from barwise.simulation.engine import Simulation
+from barwise.simulation.terms import Allocator, Instrument, Terms
+from barwise.strategy import Strategy
+from barwise.validation import under, validate
+
+
+def simulate(strategy: Strategy, bars: Bars, **settings: Any) -> Result:
+    """Run one strategy on `bars`. Keywords are a run file's settings. Costs are off by default.
+
+    The strategy object is not changed: a copy of it runs, and is `result.strategy`.
+    """
+    if isinstance(strategy, type) or not isinstance(strategy, Strategy):
+        raise BarwiseError(
+            f"simulate needs an instance of a barwise.Strategy, such as Trend(), not {strategy!r}."
+        )
+    if not isinstance(bars, Bars):
+        raise BarwiseError(
+            f"simulate needs Bars, not {type(bars).__name__}. "
+            "Make them with barwise.read_bars(path) or barwise.Bars.from_frame(frame)."
+        )
+    return Stage(bars, validate(Settings, settings), Registry()).run(strategy)
+
+
+class Stage:
+    """What the strategies of a run share: the scored bars, the terms and the yardsticks.
+
+    Attributes:
+        bars: The data up to the last scored bar.
+        first: The first scored bar.
+    """
+
+    def __init__(self, bars: Bars, settings: Settings, registry: Registry) -> None:
+        self.settings = settings
+        self.registry = registry
+        self.first, stop = scored_range(bars, settings.start, settings.end)
+        self._all_bars = bars
+        self.bars = bars.head(stop)
+        self.terms = _terms(settings, registry, bars)
+        self.opened = self.terms.opening_bar(self.first)
+        # One bar has no returns, so any count will do.
+        self.per_year = periods_per_year(self.bars.local_time[self.opened :]) or 1.0
+        self.benchmark = self._benchmark()
+        with under("metrics"):
+            self.extra_metrics = {
+                use.rpartition(":")[2]: registry.find("metric", use) for use in settings.metrics
+            }
+
+    def run(self, strategy: Strategy, name: str | None = None, thorough: bool = True) -> Result:
+        """Without `thorough` the look-ahead check is cut short, for a sweep's many trials."""
+        name = name or type(strategy).__name__
+        strategy, features, allocator = self.prepare(strategy, name, thorough)
+        simulation = self.simulation()
+        simulation.play(strategy, features, name, allocator)
+        return Result(name, strategy, simulation.finish(), self)
+
+    def prepare(
+        self, strategy: Strategy, name: str, thorough: bool = True
+    ) -> tuple[Strategy, Mapping[str, AnyArray], Allocator | None]:
+        """A fresh, seeded copy of the strategy, with its checked features and its allocator."""
+        try:
+            strategy = copy.deepcopy(strategy)
+        except Exception as error:
+            what = f"Strategy '{name}' cannot be copied for its run. Open files in on_start"
+            raise plugin_failure(what, error) from error
+        if strategy.seed is None:
+            vars(strategy)["seed"] = self.settings.seed
+        allocator = self.allocator_of(strategy)
+        return strategy, checked_features(strategy, self.bars, name, thorough), allocator
+
+    def allocator_of(self, strategy: Strategy) -> Allocator | None:
+        with under("allocator"):
+            spec = strategy.allocator
+            return None if spec is None else self.registry.make("allocator", spec)
+
+    def simulation(self) -> Simulation:
+        """A new account. Cost models may keep state, so each account gets its own."""
+        return Simulation(self._all_bars, copy.deepcopy(self.terms), self.first, len(self.bars))
+
+    def _benchmark(self) -> Floats | None:
+        benchmark = self.settings.benchmark
+        if benchmark is None:
+            return None
+        with under("benchmark"):
+            if isinstance(benchmark, Mapping):
+                benchmark = load_data(benchmark, self.registry)
+            return benchmark_prices(benchmark, self.bars, self.opened)
+
+
+def _terms(settings: Settings, registry: Registry, bars: Bars) -> Terms:
+    commission = None
+    if settings.commission is not None:
+        with under("commission"):
+            commission = registry.make("commission", settings.commission, default="standard")
+    slippage = []
+    is_list = isinstance(settings.slippage, list | tuple)
+    for number, spec in enumerate(settings.slippage if is_list else [settings.slippage]):
+        if spec is not None:
+            with under("slippage", *([number] if is_list else [])):
+                slippage.append(registry.make("slippage", spec, default="rate"))
+    for symbol in settings.instruments:
+        if symbol not in bars.symbols:
+            problem = f"there is no such symbol in the data. {suggest(symbol, bars.symbols)}"
+            raise SettingError(("instruments", symbol), problem)
+    return Terms(
+        cash=settings.cash,
+        commission=commission,
+        slippage=slippage,
+        fill_at_close=settings.fill == "close",
+        leverage=settings.leverage,
+        maintenance_margin=settings.maintenance_margin,
+        lot=settings.lot,
+        instruments={name: Instrument(**dict(own)) for name, own in settings.instruments.items()},
+        cash_rate=settings.cash_rate,
+        debt_rate=settings.debt_rate,
+        borrow_rate=settings.borrow_rate,
+    )

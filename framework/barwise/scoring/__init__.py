@@ -1,0 +1,1 @@
+"""From a simulation's history to figures. docs/metrics.md defines each one."""

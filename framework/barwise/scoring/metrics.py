@@ -1,0 +1,79 @@
+"""All the figures of one simulation."""
+
+import math
+
+import numpy as np
+
+from barwise.arrays import Floats
+from barwise.scoring import returns
+from barwise.scoring.calendar import YEAR
+from barwise.scoring.forecasts import Steps, forecast_metrics
+from barwise.scoring.returns import ratio
+from barwise.scoring.trades import Trades
+from barwise.simulation.history import History
+
+
+def all_metrics(
+    history: History,
+    trades: Trades,
+    steps: Steps | None,
+    per_year: float,
+    risk_free: float,
+    benchmark: Floats | None,
+) -> dict[str, float | None]:
+    """`benchmark` holds prices from the bar on which the account opened."""
+    time = history.bars.time[history.opened :]
+    final_equity = float(history.equity[-1])
+    growth = final_equity / history.starting_cash
+    excess = history.returns - risk_free / per_year
+    spread = returns.deviation(history.returns)
+    is_risky = (spread or 0) > returns.NO_VOLATILITY
+    depth = returns.drawdowns(history.curve)
+    cagr, max_drawdown = returns.cagr(growth, time), float(depth.max())
+    metrics = {
+        "final_equity": final_equity,
+        "total_return": growth - 1,
+        "gross_return": _gross_growth(history, growth) - 1,
+        "cagr": cagr,
+        "volatility": None if spread is None else spread * math.sqrt(per_year),
+        "sharpe": returns.sharpe(excess, per_year),
+        "sortino": returns.sortino(excess, per_year) if is_risky else None,
+        "max_drawdown": max_drawdown,
+        "max_drawdown_days": returns.longest_drawdown_days(depth, time),
+        "calmar": ratio(cagr, max_drawdown, returns.NO_VOLATILITY),
+        "fees": history.costs["commission"],
+        "costs": sum(history.costs.values()),
+        **_activity(history, float((time[-1] - time[0]) / YEAR)),
+        **_trade_metrics(trades),
+        **forecast_metrics(steps),
+    }
+    if benchmark is not None:
+        benchmark_excess = np.diff(benchmark) / benchmark[:-1] - risk_free / per_year
+        metrics["benchmark_return"] = float(benchmark[-1] / benchmark[0] - 1)
+        metrics |= returns.against_benchmark(excess, benchmark_excess, per_year)
+    return metrics
+
+
+def _gross_growth(history: History, growth: float) -> float:
+    return float(np.prod(1 + history.gross_returns)) if any(history.costs.values()) else growth
+
+
+def _activity(history: History, years: float) -> dict[str, float | None]:
+    fills, equity = history.fills, history.equity
+    traded = np.abs(fills["units"] * fills["price"]) * history.multiplier[fills["column"]]
+    exposure = np.divide(
+        history.gross_exposure, equity, out=np.zeros(len(equity)), where=equity > 0
+    )
+    return {
+        "exposure": float(exposure.mean()),
+        "turnover": ratio(history.per_return(fills, traded).sum() / 2, years),
+    }
+
+
+def _trade_metrics(trades: Trades) -> dict[str, float | None]:
+    profits = trades.profit[~trades.is_open]
+    return {
+        "trades": len(profits),
+        "win_rate": ratio(np.count_nonzero(profits > 0), len(profits)),
+        "profit_factor": ratio(profits[profits > 0].sum(), -profits[profits < 0].sum()),
+    }

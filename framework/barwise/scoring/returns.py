@@ -1,0 +1,75 @@
+"""Figures of an equity curve. An undefined one is None."""
+
+import math
+from typing import SupportsFloat
+
+import numpy as np
+
+from barwise.arrays import Floats, Times
+from barwise.scoring.calendar import YEAR
+
+# A spread of returns below this is rounding, not risk.
+NO_VOLATILITY = 1e-13
+
+
+def ratio(
+    top: SupportsFloat | None, bottom: SupportsFloat | None, least: float = 0.0
+) -> float | None:
+    if top is None or bottom is None or not float(bottom) > least:
+        return None
+    return float(top) / float(bottom)
+
+
+def deviation(returns: Floats) -> float | None:
+    return float(returns.std(ddof=1)) if len(returns) > 1 else None
+
+
+def sharpe(excess: Floats, per_year: float) -> float | None:
+    """The yearly Sharpe ratio of returns from which the risk-free rate was already taken."""
+    if len(excess) < 2:
+        return None
+    return ratio(excess.mean() * math.sqrt(per_year), deviation(excess), NO_VOLATILITY)
+
+
+def sortino(excess: Floats, per_year: float) -> float | None:
+    if len(excess) < 2:
+        return None
+    downside = math.sqrt(np.square(np.minimum(excess, 0)).mean())
+    return ratio(excess.mean() * math.sqrt(per_year), downside, NO_VOLATILITY)
+
+
+def cagr(growth: float, time: Times) -> float | None:
+    years = float((time[-1] - time[0]) / YEAR)
+    if not years:
+        return None
+    if growth <= 0:
+        return -1.0
+    exponent = math.log(growth) / years
+    return math.expm1(exponent) if exponent < 700 else None
+
+
+def drawdowns(curve: Floats) -> Floats:
+    """How far each value lies below the highest so far, as a positive share of that."""
+    depth: Floats = 1 - curve / np.maximum.accumulate(curve)
+    return depth
+
+
+def longest_drawdown_days(depth: Floats, time: Times) -> float:
+    """Calendar days from a peak to its recovery, or to the end if there is none."""
+    is_under = depth > NO_VOLATILITY
+    edges = np.flatnonzero(is_under[1:] != is_under[:-1])
+    peaks, recoveries = edges[::2], np.append(edges[1::2] + 1, len(depth) - 1)
+    lengths = time[recoveries[: len(peaks)]] - time[peaks]
+    return float(lengths.max() / np.timedelta64(1, "D")) if len(peaks) else 0.0
+
+
+def against_benchmark(
+    excess: Floats, benchmark_excess: Floats, per_year: float
+) -> dict[str, float | None]:
+    beta = alpha = None
+    if (deviation(benchmark_excess) or 0) > NO_VOLATILITY:
+        covariance = np.cov(excess, benchmark_excess)
+        beta = float(covariance[0, 1] / covariance[1, 1])
+        alpha = float(excess.mean() - beta * benchmark_excess.mean()) * per_year
+    information_ratio = sharpe(excess - benchmark_excess, per_year)
+    return {"alpha": alpha, "beta": beta, "information_ratio": information_ratio}

@@ -1,0 +1,175 @@
+"""Keeps the working orders, and takes the account through each bar on which something happens."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from barwise.arrays import Indices
+from barwise.bars import Bars
+from barwise.simulation.execution import Executor, Match
+from barwise.simulation.ledger import Ledger
+from barwise.simulation.margin import MarginWatch, finance
+from barwise.simulation.orders import CANCELLED, EXPIRED, FILLED, OPEN, Order
+from barwise.simulation.resting import RestingOrders
+from barwise.simulation.schedule import membership_exits, period_ends
+from barwise.simulation.terms import Terms
+
+NEVER = sys.maxsize
+
+
+class Broker:
+    """`due` is the next bar that needs `step`. Nothing happens on the bars before it."""
+
+    def __init__(self, bars: Bars, terms: Terms, delisted: Indices, first: int) -> None:
+        self.bars = bars
+        self.terms = terms
+        self.ledger = Ledger(bars, terms)
+        self.executor = Executor(bars, terms, self.ledger)
+        self.orders: list[Order] = []  # every order, by id
+        self.queue: list[Order] = []  # market orders, waiting for their symbol's next bar
+        self.resting = RestingOrders(bars, self.ledger, self.executor, self.new_order)
+        self.ruined_at: int | None = None
+        self._margin_watch = MarginWatch(bars, terms, self.ledger)
+
+        # Events known from the start. Sorted latest first, so that the next one pops off the end.
+        events: list[tuple[int, str, Callable[[int], None]]] = [
+            (bar, bars.symbols[column], partial(self._leave_universe, column))
+            for bar, column in membership_exits(bars)
+        ]
+        events += [
+            (int(delisted[column]), bars.symbols[column], partial(self._delist, int(column)))
+            for column in np.flatnonzero(delisted < len(bars))
+        ]
+        if terms.cash_rate or terms.debt_rate or terms.borrow_rate:
+            charge = partial(finance, bars, terms, self.ledger)
+            mornings = np.flatnonzero(period_ends(bars.local_time, "daily")[:-1]) + 1
+            events += [(bar, "", charge) for bar in mornings.tolist()]
+        events = [event for event in events if event[0] > first]
+        self._events = sorted(events, key=lambda event: event[:2], reverse=True)
+        self.due = self._events[-1][0] if events else NEVER
+
+    def new_order(self, bar: int, column: int, units: float, kind: str) -> Order:
+        orders = self.orders
+        order = Order(len(orders), bar, self.bars.symbols[column], column, units, kind)
+        orders.append(order)
+        return order
+
+    def step(self, bar: int) -> None:
+        """Process one bar: financing and listings, then orders, then the margin."""
+        ledger, events, resting = self.ledger, self._events, self.resting
+        if self.queue and self.terms.fill_at_close:
+            self.fill_at_close(bar - 1)
+        while events and events[-1][0] == bar:
+            events.pop()[2](bar)
+        if (ledger.geared or ledger.cash < 0) and self._is_ruined(bar, ledger.opening_price):
+            return
+
+        opens = ledger.opens
+        matches: list[Match] = []
+        for order in self.queue:
+            price = opens[bar, order.column]
+            if price == price:
+                matches.append((order, price))
+        if resting.is_in_use:
+            resting.trade(bar, matches)
+        else:
+            self.executor.execute(bar, matches)
+        waiting = []
+        for order in self.queue:
+            if order.status is OPEN:
+                if order.last_bar == bar:
+                    order.end(EXPIRED, "not filled in time")
+                else:
+                    waiting.append(order)
+        self.queue = waiting
+
+        due = NEVER
+        if ledger.geared or ledger.cash < 0:
+            if self._is_ruined(bar, lambda bar, column: ledger.marks[bar, column]):
+                return
+            due = self._watch_margin(bar)
+        if self.queue:
+            due = bar + 1
+        if events and events[-1][0] < due:
+            due = events[-1][0]
+        if resting.is_in_use:
+            due = min(due, resting.due)
+        self.due = due
+
+    def fill_at_close(self, bar: int) -> None:
+        """Fill the market orders decided at this close, at this close."""
+        closes = self.bars.close.data
+        matches: list[Match] = [
+            (order, closes[bar, order.column])
+            for order in self.queue
+            if order.bar == bar and order.kind != "margin_call"
+        ]
+        self.executor.execute(bar, [(o, price) for o, price in matches if price == price], True)
+        self.resting.open_brackets_after(bar)
+
+    def working_orders(self) -> list[Order]:
+        orders = [*self.queue, *self.resting.orders()]
+        return sorted((order for order in orders if order.status is OPEN), key=lambda o: o.id)
+
+    def _cancel_all(self, reason: str, column: int | None = None) -> None:
+        for order in self.working_orders():
+            if column in (None, order.column):
+                order.end(CANCELLED, reason)
+
+    def _reduce(self, bar: int, column: int, units: float, kind: str) -> Order:
+        order = self.new_order(bar, column, units, kind)
+        order.reduce_only = True
+        return order
+
+    def _delist(self, column: int, bar: int) -> None:
+        self._cancel_all("the symbol was delisted", column)
+        if units := -self.ledger.held.get(column, 0.0):
+            order = self._reduce(bar, column, units, "delisting")
+            self.ledger.book(bar, column, order.id, units, self.ledger.marks[bar, column], 0, 0)
+            order.filled = units
+            order.end(FILLED, "closed at the last price")
+
+    def _leave_universe(self, column: int, bar: int) -> None:
+        self._cancel_all("the symbol left the universe", column)
+        if units := -self.ledger.held.get(column, 0.0):
+            self.queue.append(self._reduce(bar, column, units, "left_universe"))
+
+    def _is_ruined(self, bar: int, price_of: Callable[[int, int], float]) -> bool:
+        """Close everything and end the run, if no equity is left at these prices."""
+        ledger = self.ledger
+        equity = ledger.cash
+        for column, units in ledger.held.items():
+            equity += units * price_of(bar, column) * ledger.multiplier[column]
+        if equity > 0:
+            return False
+        self._cancel_all("the account was ruined")
+        for column, units in list(ledger.held.items()):
+            order = self._reduce(bar, column, -units, "ruin")
+            self.executor.fill(bar, order, -units, price_of(bar, column))
+            order.end(FILLED, "no equity was left")
+        self.ruined_at = bar
+        self.due = NEVER
+        return True
+
+    def _watch_margin(self, bar: int) -> int:
+        """Make a margin call if one is due, and return the next bar to look at."""
+        ledger = self.ledger
+        is_short, next_bar = self._margin_watch.look(bar)
+        if not is_short:
+            return next_bar
+        for order in self.queue:
+            if order.kind == "margin_call":
+                order.end(CANCELLED, "replaced by a later margin call")
+        in_use = sum(
+            abs(units) * ledger.margin_for(column, ledger.marks[bar, column])
+            for column, units in ledger.held.items()
+        )
+        for column, units in ledger.held.items():
+            kept = self.executor.in_lots(bar, column, units * ledger.equity(bar) / in_use)
+            if abs(kept) < abs(units):
+                order = self._reduce(bar, column, kept - units, "margin_call")
+                order.reason = "equity fell below the maintenance margin"
+                self.queue.append(order)
+        return bar + 1

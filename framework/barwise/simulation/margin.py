@@ -1,0 +1,63 @@
+"""What leverage and shorts cost: financing, and the watch for margin calls and ruin."""
+
+import numpy as np
+
+from barwise.bars import Bars
+from barwise.simulation.ledger import Ledger
+from barwise.simulation.terms import Terms
+
+FIRST_LOOK = 32
+MOST_CELLS = 1 << 16
+
+
+def finance(bars: Bars, terms: Terms, ledger: Ledger, bar: int) -> None:
+    """Charge interest and borrow fees on what was held overnight, by calendar days out of 365."""
+    yesterday, today = bars.local_time[bar - 1 : bar + 1].astype("datetime64[D]").view(np.int64)
+    years = int(today - yesterday) / 365
+    borrowed = sum(
+        abs(ledger.value(bar - 1, column))
+        for column in ledger.geared
+        if ledger.held[column] < 0 and not ledger.is_future[column]
+    )
+    # The proceeds of a short sale are the lender's collateral, and earn nothing.
+    balance = ledger.settled_cash(bar - 1) - borrowed
+    rate = terms.cash_rate if balance > 0 else terms.debt_rate
+    ledger.charge(bar, "interest", -balance * rate * years)
+    ledger.charge(bar, "borrow", borrowed * terms.borrow_rate * years)
+
+
+class MarginWatch:
+    """Finds the next bar on which the positions held now would be in trouble."""
+
+    def __init__(self, bars: Bars, terms: Terms, ledger: Ledger) -> None:
+        self._bars = bars
+        self._ledger = ledger
+        self._multiplier = np.array(ledger.multiplier)
+        half_of_initial = np.array(ledger.margin) / 2
+        for_stocks = terms.maintenance_margin or np.minimum(half_of_initial, 0.25)
+        self._rate = np.where(ledger.is_future, half_of_initial, for_stocks)
+        self._per_unit = np.array(ledger.margin_per_unit) / 2
+        self._look = FIRST_LOOK
+        self._log_length = 0
+
+    def look(self, bar: int) -> tuple[bool, int]:
+        """Whether equity is short of maintenance at this close, and when to look again."""
+        ledger = self._ledger
+        # Reach further each time that the positions have stayed as they were.
+        is_unchanged = len(ledger.log) == self._log_length
+        self._log_length = len(ledger.log)
+        most = MOST_CELLS // len(ledger.held)
+        self._look = max(min(2 * self._look if is_unchanged else FIRST_LOOK, most), 2)
+
+        columns = np.fromiter(ledger.held, np.intp)
+        units = np.fromiter(ledger.held.values(), np.float64)
+        exposure = units * self._multiplier[columns]
+        rows = slice(bar, bar + self._look)
+        closes = self._bars.last_close[rows].take(columns, axis=1)
+        opens = self._bars.open[rows].take(columns, axis=1)
+        opens = np.where(np.isnan(opens), closes, opens)
+        maintenance = np.abs(closes) @ (np.abs(exposure) * self._rate[columns])
+        maintenance += np.abs(units) @ self._per_unit[columns]
+        is_short = closes @ exposure + ledger.cash < maintenance * (1 - 1e-9)
+        trouble = (is_short | (opens @ exposure + ledger.cash <= 0))[1:].nonzero()[0]
+        return bool(is_short[0]), bar + (1 + int(trouble[0]) if len(trouble) else self._look)

@@ -1,0 +1,176 @@
+"""Limit orders, stop orders and brackets: when they wake, and in what order they trade."""
+
+import heapq
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from barwise.bars import Bars
+from barwise.simulation.execution import Executor, Match
+from barwise.simulation.ledger import Ledger
+from barwise.simulation.matching import Candle, Resting
+from barwise.simulation.orders import CANCELLED, DUST, EXPIRED, OPEN, Order
+
+
+class RestingOrders:
+    """Orders that wait for a price. Each sleeps until the first bar on which it may trade."""
+
+    def __init__(
+        self,
+        bars: Bars,
+        ledger: Ledger,
+        executor: Executor,
+        new_order: Callable[[int, int, float, str], Order],
+    ) -> None:
+        self.is_in_use = False  # stays false for a run of plain market orders
+        self.ambiguous_bars: set[tuple[int, int]] = set()  # (bar, column)
+        self._bars = bars
+        self._prices = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
+        self._ledger = ledger
+        self._executor = executor
+        self._new_order = new_order
+        self._sleeping: list[tuple[int, int, Resting]] = []  # a heap by bar, then order id
+        self._working: dict[int, Order] = {}
+        self._exits: defaultdict[int, list[Order]] = defaultdict(list)  # of brackets, by column
+        self._entered: list[tuple[Order, float, float]] = []  # entry, units, market price
+
+    @property
+    def due(self) -> int:
+        sleeping = self._sleeping
+        while sleeping and sleeping[0][2].order.status is not OPEN:
+            del self._working[heapq.heappop(sleeping)[1]]
+        return sleeping[0][0] if sleeping else sys.maxsize
+
+    def orders(self) -> Iterator[Order]:
+        # Cancelled orders linger until they wake. Dropping them here keeps this call short.
+        if len(self._working) > 2 * sum(o.status is OPEN for o in self._working.values()):
+            self._sleeping = sorted(s for s in self._sleeping if s[2].order.status is OPEN)
+            self._working = {id: resting.order for _, id, resting in self._sleeping}
+        return iter(self._working.values())
+
+    def use(self) -> None:
+        self.is_in_use = True
+        self._executor.on_fill = self._on_fill
+
+    def add(self, order: Order, bar: int) -> None:
+        """Take an order placed at the close of `bar`."""
+        self.use()
+        self._sleep(Resting(order, bar + 1), bar)
+
+    def trade(self, bar: int, at_open: list[Match]) -> None:
+        """Trade the market orders in `at_open` and the resting orders that this bar reaches."""
+        woken = []
+        while self._sleeping and self._sleeping[0][0] <= bar:
+            _, id, resting = heapq.heappop(self._sleeping)
+            del self._working[id]
+            if resting.order.status is OPEN:
+                resting.trail(self._bars, bar)
+                woken.append(resting)
+
+        within: list[Match] = []
+        for resting in woken:
+            candle = self._candle(bar, resting.order.column)
+            if candle.open != candle.open:
+                continue
+            # A stop-limit can trade at the opening price later in the bar, so ask the open alone.
+            if (price := resting.match(Candle(*[candle.open] * 4))) is not None:
+                at_open.append((resting.order, price))
+            elif (price := resting.match(candle)) is not None:
+                within.append((resting.order, price))
+        self._executor.execute(bar, at_open)
+        self._open_brackets(bar, woken, within)
+        while within:
+            matches, within = within, []
+            self._executor.execute(bar, self._worst_first(bar, matches))
+            self._open_brackets(bar, woken, within)
+
+        for resting in woken:
+            if resting.order.last_bar == bar:
+                resting.order.end(EXPIRED, "not filled in time")
+            if resting.order.status is OPEN:
+                self._sleep(resting, bar)
+
+    def open_brackets_after(self, bar: int) -> None:
+        """Open the brackets of entries that filled at this bar's close."""
+        for entry, units, price in self._take_entered():
+            for order in self._bracket(bar, entry, units, price):
+                self._sleep(Resting(order, bar + 1), bar)
+
+    def _sleep(self, resting: Resting, bar: int) -> None:
+        order = resting.order
+        heapq.heappush(self._sleeping, (resting.next_bar(self._bars, bar + 1), order.id, resting))
+        self._working[order.id] = order
+
+    def _candle(self, bar: int, column: int) -> Candle:
+        return Candle(*[table[bar, column] for table in self._prices])
+
+    def _worst_first(self, bar: int, matches: list[Match]) -> list[Match]:
+        """Stops before limits, since a bar cannot tell which of its extremes came first."""
+        live = [match for match in matches if match[0].status is OPEN]
+        ids = {order.id for order, _ in live}
+        for order, _ in live:
+            if order.sibling and order.sibling.id in ids:
+                self.ambiguous_bars.add((bar, order.column))
+        return sorted(live, key=lambda match: match[0].stop is None)
+
+    def _take_entered(self) -> list[tuple[Order, float, float]]:
+        entered, self._entered = self._entered, []
+        return entered
+
+    def _open_brackets(self, bar: int, woken: list[Resting], within: list[Match]) -> None:
+        """Match the exits of the entries just filled against what is left of the bar."""
+        for entry, units, price in self._take_entered():
+            candle = self._candle(bar, entry.column)
+            certain = candle.after(price)
+            possible = candle._replace(open=price)
+            at_once: list[Match] = []
+            for order in self._bracket(bar, entry, units, price):
+                # The entry bar's extreme may lie before the entry, unless that was at the open.
+                resting = Resting(order, bar if price == candle.open else bar + 1)
+                woken.append(resting)
+                if_certain = Resting(order, bar).match(certain)
+                if if_certain is None and Resting(order, bar).match(possible) is not None:
+                    self.ambiguous_bars.add((bar, entry.column))
+                # In doubt a stop-loss is hit, and a take-profit is not.
+                exit_price = resting.match(certain if order.stop is None else possible)
+                if exit_price is not None:
+                    (at_once if exit_price == price else within).append((order, exit_price))
+            self._executor.execute(bar, at_once)
+
+    def _bracket(self, bar: int, entry: Order, units: float, price: float) -> list[Order]:
+        """The exits for `units` of an entry, as far as they are still held."""
+        position = self._ledger.held.get(entry.column, 0.0)
+        if position * units <= 0:
+            return []
+        units = min(units, position, key=abs)  # a reversal's closing part needs no exit
+        exits = []
+        if entry.stop_loss is not None or entry.trailing_stop_loss is not None:
+            stop = self._new_order(bar, entry.column, -units, "stop_loss")
+            stop.stop, stop.trail = entry.stop_loss, entry.trailing_stop_loss
+            if stop.trail is not None:
+                stop.stop = price - stop.trail if units > 0 else price + stop.trail
+            exits.append(stop)
+        if entry.take_profit is not None:
+            exits.append(self._new_order(bar, entry.column, -units, "take_profit"))
+            exits[-1].limit = entry.take_profit
+        for order in exits:
+            order.reduce_only, order.tag = True, entry.tag
+        if len(exits) == 2:
+            exits[0].sibling, exits[1].sibling = exits[1], exits[0]
+        others = [order for order in self._exits[entry.column] if order.status is OPEN]
+        self._exits[entry.column] = others + exits
+        return exits
+
+    def _on_fill(self, bar: int, order: Order, units: float, price: float) -> None:
+        if order.has_bracket:
+            self._entered.append((order, units, price))
+        if sibling := order.sibling:
+            if abs(sibling.units - sibling.filled - units) <= DUST * abs(units):
+                sibling.end(CANCELLED, "the bracket's other exit filled")
+            else:
+                sibling.units -= units
+        position = self._ledger.held.get(order.column, 0.0)
+        if position * (position - units) <= 0:
+            for exit_order in self._exits.pop(order.column, ()):
+                if exit_order is not order:
+                    exit_order.end(CANCELLED, "the position was closed")

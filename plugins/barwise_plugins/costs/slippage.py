@@ -1,0 +1,117 @@
+"""Models of how far a fill's price moves against the trader."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from annotated_types import Ge, Gt, Le, Lt
+
+import barwise as bw
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Fraction = Annotated[float, Ge(0), Lt(1)]
+
+
+@dataclass
+class Rate(bw.Slippage):
+    """Every fill loses a fixed share of its price."""
+
+    rate: Fraction
+
+    def fraction(self, bar: int, column: int, units: float) -> float:
+        return self.rate
+
+
+@dataclass
+class Spread(bw.Slippage):
+    """A fixed bid-ask spread, as a share of the price. Each fill pays half."""
+
+    rate: Fraction
+    kind = "spread"
+
+    def fraction(self, bar: int, column: int, units: float) -> float:
+        return self.rate / 2
+
+
+@dataclass
+class EstimatedSpread(bw.Slippage):
+    """Half the spread that the EDGE estimator finds in a symbol's last `window` bars.
+
+    `default` is the spread until a symbol has that many.
+    """
+
+    window: Annotated[int, Ge(3)] = 63
+    default: Fraction = 0.002
+    kind = "spread"
+
+    def prepare(self, bars: bw.Bars) -> None:
+        if not (bars.high > bars.low).any():
+            raise bw.DataError(
+                "estimated_spread needs highs and lows, and the data has closes only. "
+                "Give a fixed spread instead: slippage: {use: spread, rate: 0.001}."
+            )
+        self._bars = bars
+        self._spreads: dict[int, bw.Floats] = {}
+
+    def fraction(self, bar: int, column: int, units: float) -> float:
+        if column not in self._spreads:
+            self._spreads[column] = self._estimate(column)
+        return self._spreads[column].item(bar) / 2
+
+    def _estimate(self, column: int) -> bw.Floats:
+        import pandas as pd
+        from bidask import edge_rolling
+
+        names = ("open", "high", "low", "close")
+        frame = pd.DataFrame({name: getattr(self._bars, name)[:, column] for name in names})
+        with np.errstate(divide="ignore", invalid="ignore"):
+            spreads = edge_rolling(frame.dropna(), self.window)
+        return _known_before(spreads.reindex(frame.index), self.default)
+
+
+@dataclass
+class Impact(bw.Slippage):
+    """Square-root market impact: `coefficient` x volatility x sqrt(units / usual volume).
+
+    Volatility and the usual volume are those of a symbol's last `window` bars. At most
+    `max_volume_share` of a bar's volume fills, and the rest of the order waits.
+    """
+
+    coefficient: Annotated[float, Ge(0)] = 1.0
+    max_volume_share: Annotated[float, Gt(0), Le(1)] = 0.1
+    window: Annotated[int, Ge(2)] = 21
+    kind = "impact"
+
+    def prepare(self, bars: bw.Bars) -> None:
+        import pandas as pd
+
+        has_volume = (bars.volume > 0).any(axis=0) | np.isnan(bars.close).all(axis=0)
+        if not has_volume.all():
+            raise bw.DataError(
+                f"impact needs volumes, and {bars.symbols[has_volume.argmin()]} has none. "
+                "Use data with volumes, or slippage: {rate: ...}."
+            )
+        self._volume = np.nan_to_num(bars.volume)
+        self._scale = np.empty(bars.shape)
+        for column in range(len(bars.symbols)):
+            close = pd.Series(bars.close[:, column]).dropna()
+            volume = pd.Series(bars.volume[:, column])[close.index]
+            volatility = (close.diff() / close.abs().shift()).rolling(self.window, 2).std()
+            usual = volume.rolling(self.window, 1).mean()
+            scale = (volatility / np.sqrt(usual.where(usual > 0))).reindex(range(len(bars)))
+            self._scale[:, column] = _known_before(scale, 0.0)
+
+    def fraction(self, bar: int, column: int, units: float) -> float:
+        return min(self.coefficient * self._scale.item(bar, column) * math.sqrt(units), 1.0)
+
+    def capacity(self, bar: int, column: int) -> float:
+        return self.max_volume_share * self._volume.item(bar, column)
+
+
+def _known_before(estimates: "pd.Series", default: float) -> bw.Floats:
+    """For each bar, the latest estimate made on an earlier one."""
+    known: bw.Floats = estimates.ffill().shift().fillna(default).to_numpy()
+    return known

@@ -1,0 +1,10 @@
+"""Where prices come from."""
+
+import barwise as bw
+from barwise_plugins.sources.file import FileSource
+from barwise_plugins.sources.sample import SampleSource
+
+
+@bw.hookimpl
+def barwise_data_sources() -> dict[str, type[bw.DataSource]]:
+    return {"file": FileSource, "sample": SampleSource}
