@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from barwise.simulation.terms import Slippage as Slippage
     from barwise.strategy import Forecaster as Forecaster
     from barwise.strategy import Strategy as Strategy
+    from barwise.sweeps import sweep as sweep
 
 _EXPORTS = {
     "arrays": "Flags Floats Indices",
@@ -52,6 +53,7 @@ _EXPORTS = {
     "simulation.orders": "Fill Order",
     "simulation.terms": "Allocator Commission Slippage",
     "strategy": "Forecaster Strategy",
+    "sweeps": "sweep",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

@@ -4,8 +4,14 @@ import sys
 
 import typer
 
+from barwise.cli.check import check
+from barwise.cli.data import data
 from barwise.cli.list_plugins import list_plugins
+from barwise.cli.new import new
 from barwise.cli.run import run
+from barwise.cli.schema import schema
+from barwise.cli.signals import signals
+from barwise.cli.sweep import sweep
 from barwise.errors import BarwiseError
 
 app = typer.Typer(
@@ -15,7 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("run")(run)
+for command in (run, sweep, check, signals, new, data, schema):
+    app.command()(command)
 app.command("list")(list_plugins)
 
 

@@ -1,0 +1,5 @@
+"""barwise check"""
+
+
+def check() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""barwise data"""
+
+
+def data() -> None:
+    raise NotImplementedError

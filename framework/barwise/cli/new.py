@@ -1,0 +1,5 @@
+"""barwise new"""
+
+
+def new() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""barwise schema"""
+
+
+def schema() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""barwise signals"""
+
+
+def signals() -> None:
+    raise NotImplementedError

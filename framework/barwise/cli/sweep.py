@@ -1,0 +1,5 @@
+"""barwise sweep"""
+
+
+def sweep() -> None:
+    raise NotImplementedError
