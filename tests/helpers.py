@@ -78,4 +78,4 @@ def play(bars, *steps, **settings):
 def fills(result):
     """Each fill as (bar, units, price), rounded past the float noise."""
     log = result.history.fills
-    return [(int(f["bar"]), round(f["units"], 9), round(f["price"], 9)) for f in log]
+    return [(int(f["bar"]), round(float(f["units"]), 9), round(float(f["price"]), 9)) for f in log]

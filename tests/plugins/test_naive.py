@@ -1,0 +1,37 @@
+import numpy as np
+from pytest import approx
+
+import barwise as bw
+from barwise_plugins.naive import Naive
+from helpers import make_bars, random_walk
+
+
+def test_it_buys_equal_parts_once_and_scores_a_mase_of_one():
+    result = bw.simulate(Naive(), random_walk(300, 4), commission={"rate": 0.001})
+    assert len(result.fills) == 4
+    assert (result.metrics["mase"], result.metrics["hit_rate"]) == (1, None)
+
+
+def test_it_earns_only_what_the_scored_bars_made():
+    result = bw.simulate(Naive(), make_bars(A=[50, 80, 100, 110]), start="2024-01-03")
+    assert result.metrics["total_return"] == approx(0.1)
+
+
+def test_a_newcomer_gets_an_equal_part_from_all_holdings_alike():
+    bars = make_bars(A=[1, 1, 3, 3], B=[1, 1, 1, 1], C=[None, None, 1, 1])
+    result = bw.simulate(Naive(), bars, cash=300)
+    assert result.positions.iloc[-1].tolist() == approx([100, 100, 200])
+
+
+def test_it_reinvests_after_a_delisting_or_an_exit_from_the_index():
+    members = np.array([[True] * 5, [True, True, False, False, False]]).T
+    for bars in (
+        make_bars(A=[1] * 5, B=[1, 1, None, None, None]),
+        make_bars(A=[1] * 5, B=[1] * 5, members=members),
+    ):
+        assert bw.simulate(Naive(), bars, cash=100).positions.iloc[-1].tolist() == approx([100, 0])
+
+
+def test_with_persistence_the_last_move_repeats():
+    result = bw.simulate(Naive(persistence=True), make_bars(A=[10, 12, 11, 15]))
+    assert result.forecasts.forecast.tolist() == [10, 14, 10]
