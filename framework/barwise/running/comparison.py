@@ -83,6 +83,7 @@ class Comparison:
 
     def save(self, folder: str | Path) -> None:
         """Write result.json and the CSV tables."""
-        from barwise.report.files import write_results
+        from barwise.report.files import write_folder
+        from barwise.report.outputs import run_files
 
-        write_results(self, Path(folder))
+        write_folder(Path(folder), run_files(self))

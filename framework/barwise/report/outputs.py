@@ -1,0 +1,103 @@
+"""The files that a run writes. docs/results.md describes them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from barwise.report.files import Content
+from barwise.report.spreadsheet import write_csv
+from barwise.runfile.runfile import BASELINE
+
+if TYPE_CHECKING:
+    from barwise.running.comparison import Comparison
+    from barwise.running.result import Result
+
+Results = Mapping[str, "Result"]
+
+
+def run_files(comparison: Comparison) -> dict[str, Content]:
+    """Each table is built when its file is written, so that they are not all in memory at once."""
+    results = comparison.results
+    tables: dict[str, Callable[[], pd.DataFrame]] = {
+        "equity.csv": partial(_equity, results),
+        "positions.csv": partial(_positions, results),
+        "forecasts.csv": partial(_forecasts, results),
+        **{f"{name}.csv": partial(_table, results, name) for name in ("fills", "orders", "trades")},
+    }
+    for name in dict.fromkeys(name for result in results.values() for name in result.records):
+        tables[_record_file(name, tables)] = partial(_records, results, name)
+    return {
+        "result.json": json.dumps(comparison.to_dict(), indent=2, allow_nan=False) + "\n",
+        **{name: partial(_write, table) for name, table in tables.items()},
+    }
+
+
+# For `check_folder`.
+RUN_FILES = (
+    *("result.json", "report.html", "equity.csv", "positions.csv", "forecasts.csv"),
+    *("fills.csv", "orders.csv", "trades.csv", "records-*.csv"),
+)
+
+
+def _write(table: Callable[[], pd.DataFrame], path: Path) -> None:
+    write_csv(table(), path)
+
+
+def _equity(results: Results) -> pd.DataFrame:
+    curves = pd.DataFrame({label: result.equity for label, result in results.items()})
+    return curves.reset_index(allow_duplicates=True)
+
+
+def _positions(results: Results) -> pd.DataFrame:
+    """A row for the first close, and for each one by which something was traded."""
+    tables = {}
+    for label, result in results.items():
+        history = result.history
+        rows = np.union1d(0, history.fills["bar"] - history.first)
+        time = history.bars.index[history.first + rows]
+        tables[label] = pd.DataFrame(history.positions()[rows], time, history.bars.symbols)
+    return pd.concat(tables, names=["strategy"]).reset_index(allow_duplicates=True)
+
+
+def _forecasts(results: Results) -> pd.DataFrame:
+    """The baseline's forecast of no change is left out: it is the column `previous`."""
+    repeats_prices = not getattr(results[BASELINE].strategy, "persistence", False)
+    tables = {
+        label: result.forecasts
+        for label, result in results.items()
+        if not (label == BASELINE and repeats_prices)
+    }
+    columns = ["strategy", "time", "due", "symbol", "previous", "forecast", "actual"]
+    return _stacked(tables) if tables else pd.DataFrame(columns=columns)
+
+
+def _table(results: Results, name: str) -> pd.DataFrame:
+    return _stacked({label: getattr(result, name) for label, result in results.items()})
+
+
+def _records(results: Results, name: str) -> pd.DataFrame:
+    return _stacked(
+        {label: result.records[name] for label, result in results.items() if name in result.records}
+    )
+
+
+def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(tables, names=["strategy"]).reset_index(0, allow_duplicates=True)
+
+
+def _record_file(table: str, taken: Mapping[str, object]) -> str:
+    """A file name that is safe on any disk, whatever the strategy called its table."""
+    stem = "records-" + re.sub(r"[^\w-]+", "_", str(table).lower())[:50]
+    name, number = f"{stem}.csv", 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}.csv"
+    return name
