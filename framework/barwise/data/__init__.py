@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from barwise.bars import Bars
+from barwise.data.options import ReadOptions as ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
