@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -8,3 +9,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def write_run(tmp_path):
+    """Writes run.yaml: a line of data with five closes of one symbol, then the given text."""
+
+    def write(text):
+        rows = "".join(f"2024-01-0{day},A,{100 + day}\n" for day in range(1, 6))
+        (tmp_path / "prices.csv").write_text(f"date,symbol,close\n{rows}")
+        (tmp_path / "run.yaml").write_text(f"data: {{source: file, path: prices.csv}}\n{text}\n")
+        return tmp_path / "run.yaml"
+
+    return write

@@ -22,6 +22,7 @@ class Parameter:
     in_constructor: bool
 
 
+@lru_cache(maxsize=64)
 def parameters(plugin: type) -> list[Parameter]:
     """The constructor's arguments, then the other public attributes that have a type."""
     try:

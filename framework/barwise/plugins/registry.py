@@ -54,9 +54,11 @@ class Registry:
     def offers(self) -> dict[str, dict[str, list[Offer]]]:
         """Installed plugins by kind and name. Several offers of one name are a conflict."""
         offers: dict[str, dict[str, list[Offer]]] = {kind: defaultdict(list) for kind in KINDS}
+        manager = pluggy.PluginManager("barwise")
+        manager.add_hookspecs(hooks)
         for point in _installed(tuple(sys.path)):
             try:
-                for kind, name, plugin in _registered_by(point.load()):
+                for kind, name, plugin in _register(manager, point.load()):
                     offers[kind][name].append(Offer(point.value, plugin))
             except Exception as error:
                 self.broken.append(plugin_failure(f"The plugin '{point.value}' is broken", error))
@@ -124,15 +126,17 @@ def _installed(search_path: tuple[str, ...]) -> list[EntryPoint]:
     return sorted(entry_points(group="barwise"), key=lambda point: point.value)
 
 
-def _registered_by(module: object) -> list[tuple[str, str, Any]]:
-    """Each (kind, name, plugin) of one module. A manager of its own keeps its faults its own."""
-    manager = pluggy.PluginManager("barwise")
-    manager.add_hookspecs(hooks)
-    manager.register(module)
-    manager.check_pending()
-    return [
-        (kind, name, plugin)
-        for kind, (hook, _) in KINDS.items()
-        for named in getattr(manager.hook, hook)()
-        for name, plugin in named.items()
-    ]
+def _register(manager: pluggy.PluginManager, module: object) -> list[tuple[str, str, Any]]:
+    """Each (kind, name, plugin) that one module offers."""
+    try:
+        manager.register(module)
+        manager.check_pending()
+        return [
+            (kind, name, plugin)
+            for kind, (hook, _) in KINDS.items()
+            for named in getattr(manager.hook, hook)()
+            for name, plugin in named.items()
+        ]
+    finally:  # one at a time, so that a module's faults and names are known to be its own
+        if manager.is_registered(module):
+            manager.unregister(module)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from barwise.arrays import Floats, Indices, read_only
-from barwise.errors import BarwiseError, OrderError, PluginError, suggest
+from barwise.errors import OrderError, suggest
 from barwise.simulation.broker import Broker
 from barwise.simulation.market import Market
-from barwise.simulation.orders import CANCELLED, DUST, OPEN, REFUSED, Order
+from barwise.simulation.order_checks import finite, set_bracket, set_prices
+from barwise.simulation.orders import CANCELLED, DUST, OPEN, Order
+from barwise.simulation.targets import Weights, allocated, place_target
 from barwise.simulation.terms import Allocator
 
 if TYPE_CHECKING:
@@ -29,7 +31,6 @@ class Account:
         self._broker = broker
         self._ledger = broker.ledger
         self._columns = {symbol: column for column, symbol in enumerate(market.symbols)}
-        self._delisted: list[int] = market._delisted.tolist()
         self._allocator: Allocator | None = None
         self._own_bars: dict[int, Indices] = {}
         self._forecasts: dict[int, Floats] = {}
@@ -77,52 +78,10 @@ class Account:
         """
         wanted = self._by_column(weights)
         if self._allocator and wanted:
-            wanted = self._allocated(self._allocator, wanted)
-        broker, ledger, bar = self._broker, self._ledger, self._market._end - 1
-        executor, held = broker.executor, ledger.held
-        for order in broker.queue:
-            if order.kind in ("target", "market"):
-                order.end(CANCELLED, "replaced by a later target")
-        equity = ledger.equity(bar)
-        # By name, so that the order of the data's columns changes nothing.
-        for column in sorted({**held, **wanted}, key=self._market.symbols.__getitem__):
-            position = held.get(column, 0.0)
-            weight = wanted.get(column)
-            units = -position
-            if weight:
-                price = ledger.marks[bar, column]
-                unit_value = abs(price) * ledger.multiplier[column]
-                if not unit_value > 0:
-                    order = broker.new_order(bar, column, math.nan, "target")
-                    order.end(REFUSED, "the symbol has no price to size the order by")
-                    continue
-                goal = weight * equity / unit_value
-                if executor.lots[column]:
-                    whole = executor.in_lots(bar, column, goal)
-                    if not whole and not position:
-                        order = broker.new_order(bar, column, goal, "target")
-                        order.end(REFUSED, "not a whole lot")
-                        continue
-                    if whole:
-                        units = executor.in_lots(bar, column, whole - position, 0.5)
-                else:
-                    units += goal
-                if position * (position + units) > 0:
-                    value = abs(units) * unit_value
-                    if value < DUST * equity or value <= executor.cost(bar, column, units, price):
-                        continue
-            order = broker.new_order(bar, column, units, "target")
-            if position * units < 0 <= position * (position + units):
-                order.reduce_only = True
-            elif weight == 1 == ledger.margin[column] and len(wanted) == 1:
-                order.all_in = True
-            if tag:
-                order.tag = str(tag)
-            if self._delisted[column] <= bar:
-                order.end(REFUSED, "the symbol was delisted")
-            else:
-                broker.queue.append(order)
-                broker.due = bar + 1
+            wanted, failure = allocated(self._allocator, self._market, wanted)
+            if failure:
+                self.record("allocator_failures", reason=failure)
+        place_target(self._broker, self._market._end - 1, wanted, tag)
 
     def order(
         self,
@@ -154,8 +113,10 @@ class Account:
             column = self._columns[symbol]
         except (KeyError, TypeError):
             raise self._unknown(symbol) from None
-        if type(units) is not float or units - units != 0:
-            units = _finite(f"the size of an order for {symbol}", units)
+        if type(units) is int:
+            units = float(units)
+        elif type(units) is not float or units - units != 0.0:
+            units = finite(f"the size of an order for {symbol}", units)
         if not units:
             return None
         broker, bar = self._broker, self._market._end - 1
@@ -165,18 +126,12 @@ class Account:
         if expires_after is not None:
             order.last_bar = self._bar_after(bar, column, expires_after)
         if limit is not None or stop is not None or trail is not None:
-            self._set_prices(order, limit, stop, trail)
+            set_prices(order, self._ledger.marks[bar, column], limit, stop, trail)
         if stop_loss is not None or take_profit is not None or trailing_stop_loss is not None:
-            self._set_bracket(order, stop_loss, take_profit, trailing_stop_loss)
-
-        if self._delisted[column] <= bar:
-            order.end(REFUSED, "the symbol was delisted")
-        elif order.kind == "market":
-            broker.queue.append(order)
-            broker.due = bar + 1
-        else:
-            broker.resting.add(order, bar)
-            broker.due = min(broker.due, broker.resting.due)
+            close = self._ledger.marks[bar, column]
+            set_bracket(order, close, stop_loss, take_profit, trailing_stop_loss)
+            broker.resting.use()
+        broker.submit(order)
         return order
 
     def cancel(self, what: Order | str | None = None) -> None:
@@ -200,7 +155,7 @@ class Account:
         if not value * abs(price) > 0:
             return math.inf
         units = value / abs(price) / self._ledger.multiplier[column]
-        return self._broker.executor.cost(bar, column, units, price) / value
+        return self._broker.tariff.cost(bar, column, units, price) / value
 
     def record(self, table: str, /, **row: Any) -> None:
         """Add a row, stamped with this bar's time, to `result.records[table]` and its CSV file."""
@@ -237,41 +192,26 @@ class Account:
             )
         return array
 
-    def _by_column(self, weights: Any) -> dict[int, float]:
-        """The weights that are not zero."""
+    def _by_column(self, weights: Any) -> Weights:
+        """The weights that are not zero, nor a solver's rounding noise."""
         wanted = {}
         if hasattr(weights, "items"):  # a pandas Series too, whose labels must count
             for symbol, weight in weights.items():
                 if symbol not in self._columns:
                     raise self._unknown(symbol)
                 if type(weight) is not float or weight - weight != 0:
-                    weight = _finite(f"the weight of {symbol}", weight)
-                if weight:
+                    weight = finite(f"the weight of {symbol}", weight)
+                if abs(weight) > DUST:
                     wanted[self._columns[symbol]] = weight
             return wanted
         array = self._per_symbol("the weights", weights)
         for column in array.nonzero()[0].tolist():
-            wanted[column] = weight = array.item(column)
-            if weight - weight != 0:
-                _finite(f"the weight of {self._market.symbols[column]}", weight)
+            weight = array.item(column)
+            if weight - weight != 0.0:
+                finite(f"the weight of {self._market.symbols[column]}", weight)
+            if abs(weight) > DUST:
+                wanted[column] = weight
         return wanted
-
-    def _allocated(self, allocator: Allocator, wanted: dict[int, float]) -> dict[int, float]:
-        """The same picks, sides and gross exposure, divided as the allocator says."""
-        columns = sorted(wanted, key=self._market.symbols.__getitem__)
-        given = np.array([wanted[column] for column in columns])
-        try:
-            shares = np.asarray(allocator.weights(self._market, np.array(columns), np.sign(given)))
-        except BarwiseError as error:
-            self.record("allocator_failures", reason=str(error))
-            shares = np.ones(len(columns))
-        if shares.shape != given.shape or not ((shares >= 0).all() and 0 < shares.sum() < np.inf):
-            raise PluginError(
-                f"the allocator {type(allocator).__name__} returned {shares}. "
-                f"It must give {len(columns)} finite shares, none negative and not all zero."
-            )
-        weights = np.sign(given) * shares / shares.sum() * np.abs(given).sum()
-        return {c: weight for c, weight in zip(columns, weights.tolist(), strict=True) if weight}
 
     def _bar_after(self, bar: int, column: int, count: int) -> int | None:
         if not isinstance(count, Integral) or count < 1:
@@ -281,73 +221,3 @@ class Account:
         own = self._own_bars[column]
         index = own.searchsorted(bar, side="right") + count - 1
         return int(own[index]) if index < len(own) else None
-
-    def _set_prices(
-        self, order: Order, limit: float | None, stop: float | None, trail: float | None
-    ) -> None:
-        if trail is not None:
-            if limit is not None or stop is not None:
-                raise OrderError("trail sets the stop itself. Leave out stop and limit.")
-            order.kind, order.trail = "trailing_stop", _distance("trail", trail)
-            price = self._ledger.marks[order.bar, order.column]
-            if price != price:
-                raise OrderError(f"{order.symbol} has no price to trail yet. Wait for its bars.")
-            order.stop = price + math.copysign(order.trail, order.units)
-            return
-        order.limit = None if limit is None else _finite("limit", limit)
-        order.stop = None if stop is None else _finite("stop", stop)
-        order.kind = "limit" if stop is None else "stop" if limit is None else "stop_limit"
-
-    def _set_bracket(
-        self,
-        order: Order,
-        stop_loss: float | None,
-        take_profit: float | None,
-        trailing_stop_loss: float | None,
-    ) -> None:
-        if trailing_stop_loss is not None:
-            if stop_loss is not None:
-                raise OrderError("an order has both stop_loss and trailing_stop_loss. Keep one.")
-            order.trailing_stop_loss = _distance("trailing_stop_loss", trailing_stop_loss)
-        order.stop_loss = None if stop_loss is None else _finite("stop_loss", stop_loss)
-        order.take_profit = None if take_profit is None else _finite("take_profit", take_profit)
-
-        # Where the order is expected to fill: the last close, unless a stop or limit moves that.
-        side = math.copysign(1, order.units)
-        entry = self._ledger.marks[order.bar, order.column]
-        if order.stop is not None and not side * entry > side * order.stop:
-            entry = order.stop
-        if order.limit is not None and not side * entry < side * order.limit:
-            entry = order.limit
-        for name, price, direction in (
-            ("stop_loss", order.stop_loss, -side),
-            ("take_profit", order.take_profit, side),
-        ):
-            if price is not None and direction * (price - entry) <= 0:
-                raise OrderError(
-                    f"{name} {price:g} is on the wrong side for a {'buy' if side > 0 else 'sale'} "
-                    f"of {order.symbol} at {entry:g}. It is a price, not a distance or a rate: "
-                    f"put it {'above' if direction > 0 else 'below'} {entry:g}."
-                )
-        order.has_bracket = True
-        self._broker.resting.use()
-
-
-def _finite(what: str, value: object) -> float:
-    if isinstance(value, np.ndarray) and value.size == 1:  # a row of a one-symbol market
-        value = value.item()
-    if not isinstance(value, Real | np.bool_):
-        raise OrderError(f"{what} is {value!r:.60}. Give one number.")
-    if not math.isfinite(value):
-        raise OrderError(
-            f"{what} is {value}. Give a finite number: indicators are NaN until they have "
-            "enough bars, and prices are NaN where a symbol has no bar."
-        )
-    return float(value)
-
-
-def _distance(what: str, value: object) -> float:
-    distance = _finite(what, value)
-    if distance <= 0:
-        raise OrderError(f"{what} is {distance:g}. Give a distance in price, above zero.")
-    return distance

@@ -11,9 +11,10 @@ from barwise.bars import Bars
 from barwise.simulation.execution import Executor, Match
 from barwise.simulation.ledger import Ledger
 from barwise.simulation.margin import MarginWatch, finance
-from barwise.simulation.orders import CANCELLED, EXPIRED, FILLED, OPEN, Order
+from barwise.simulation.orders import CANCELLED, EXPIRED, FILLED, OPEN, REFUSED, Order
 from barwise.simulation.resting import RestingOrders
 from barwise.simulation.schedule import membership_exits, period_ends
+from barwise.simulation.tariff import Tariff
 from barwise.simulation.terms import Terms
 
 NEVER = sys.maxsize
@@ -26,11 +27,13 @@ class Broker:
         self.bars = bars
         self.terms = terms
         self.ledger = Ledger(bars, terms)
-        self.executor = Executor(bars, terms, self.ledger)
+        self.tariff = Tariff(bars, terms, self.ledger.multiplier)
+        self.executor = Executor(bars, self.ledger, self.tariff)
         self.orders: list[Order] = []  # every order, by id
         self.queue: list[Order] = []  # market orders, waiting for their symbol's next bar
         self.resting = RestingOrders(bars, self.ledger, self.executor, self.new_order)
         self.ruined_at: int | None = None
+        self._delisted: list[int] = delisted.tolist()
         self._margin_watch = MarginWatch(bars, terms, self.ledger)
 
         # Events known from the start. Sorted latest first, so that the next one pops off the end.
@@ -56,6 +59,17 @@ class Broker:
         orders.append(order)
         return order
 
+    def submit(self, order: Order) -> None:
+        """Put a strategy's order to work from the bar after the one it was placed on."""
+        if self._delisted[order.column] <= order.bar:
+            order.end(REFUSED, "the symbol was delisted")
+        elif order.kind == "target" or order.kind == "market":
+            self.queue.append(order)
+            self.due = order.bar + 1
+        else:
+            self.resting.add(order)
+            self.due = min(self.due, self.resting.due)
+
     def step(self, bar: int) -> None:
         """Process one bar: financing and listings, then orders, then the margin."""
         ledger, events, resting = self.ledger, self._events, self.resting
@@ -63,7 +77,7 @@ class Broker:
             self.fill_at_close(bar - 1)
         while events and events[-1][0] == bar:
             events.pop()[2](bar)
-        if (ledger.geared or ledger.cash < 0) and self._is_ruined(bar, ledger.opening_price):
+        if (ledger.geared or ledger.cash < 0.0) and self._is_ruined(bar, ledger.opening_price):
             return
 
         opens = ledger.opens
@@ -86,7 +100,7 @@ class Broker:
         self.queue = waiting
 
         due = NEVER
-        if ledger.geared or ledger.cash < 0:
+        if ledger.geared or ledger.cash < 0.0:
             if self._is_ruined(bar, lambda bar, column: ledger.marks[bar, column]):
                 return
             due = self._watch_margin(bar)
@@ -101,12 +115,13 @@ class Broker:
     def fill_at_close(self, bar: int) -> None:
         """Fill the market orders decided at this close, at this close."""
         closes = self.bars.close.data
-        matches: list[Match] = [
-            (order, closes[bar, order.column])
-            for order in self.queue
-            if order.bar == bar and order.kind != "margin_call"
-        ]
-        self.executor.execute(bar, [(o, price) for o, price in matches if price == price], True)
+        matches: list[Match] = []
+        for order in self.queue:
+            price = closes[bar, order.column]
+            if price == price and order.bar == bar and order.kind != "margin_call":
+                matches.append((order, price))
+        self.executor.execute(bar, matches, at_close=True)
+        self.queue = [order for order in self.queue if order.status is OPEN]
         self.resting.open_brackets_after(bar)
 
     def working_orders(self) -> list[Order]:
@@ -147,8 +162,8 @@ class Broker:
         self._cancel_all("the account was ruined")
         for column, units in list(ledger.held.items()):
             order = self._reduce(bar, column, -units, "ruin")
+            order.reason = "no equity was left"
             self.executor.fill(bar, order, -units, price_of(bar, column))
-            order.end(FILLED, "no equity was left")
         self.ruined_at = bar
         self.due = NEVER
         return True
@@ -166,8 +181,9 @@ class Broker:
             abs(units) * ledger.margin_for(column, ledger.marks[bar, column])
             for column, units in ledger.held.items()
         )
+        share_kept = ledger.equity(bar) / in_use
         for column, units in ledger.held.items():
-            kept = self.executor.in_lots(bar, column, units * ledger.equity(bar) / in_use)
+            kept = self.tariff.in_lots(bar, column, units * share_kept)
             if abs(kept) < abs(units):
                 order = self._reduce(bar, column, kept - units, "margin_call")
                 order.reason = "equity fell below the maintenance margin"

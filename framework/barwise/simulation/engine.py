@@ -56,6 +56,7 @@ class Simulation:
         market._features = {**self.bars.extras, **features}
         market._end = first + 1
         account._allocator = allocator
+        self._reported = len(broker.ledger.log)  # an earlier strategy's fills are not news
         on_bar = strategy.on_bar
         wants_fills = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
         listener = strategy if wants_fills else None

@@ -2,12 +2,12 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from barwise.bars import Bars
+from barwise.simulation.orders import Order
 from barwise.simulation.terms import Instrument, Terms
 
 # One entry per fill or charge. Position and cash are those after it.
@@ -61,8 +61,8 @@ class Ledger:
         price: float,
         fee: float,
         slippage: float,
-    ) -> float:
-        """Enter a fill, and return the position after it."""
+    ) -> None:
+        """Enter a fill."""
         held = self.held
         position = held.get(column, 0.0) + units
         paid = units * price * self.multiplier[column] + fee
@@ -74,12 +74,11 @@ class Ledger:
             held[column] = position
         else:
             del held[column]
-        if position < 0 or (position and self._always_geared[column]):
+        if position < 0.0 or (position and self._always_geared[column]):
             self.geared[column] = None
         elif self.geared:
             self.geared.pop(column, None)
         self.log += _pack(bar, column, order, units, price, fee, slippage, position, cash)
-        return position
 
     def charge(self, bar: int, kind: str, amount: float) -> None:
         """Enter a financing cost. Interest earned is a negative one."""
@@ -113,11 +112,17 @@ class Ledger:
         rate = self.margin[column] * self.multiplier[column]
         return rate * abs(price) + self.margin_per_unit[column]
 
-    def free_equity(self, prices: Mapping[int, float]) -> float:
-        """Equity less the margin in use, given a price for each geared column."""
+    def free_equity(self, bar: int, trading: list[tuple[Order, float]], at_close: bool) -> float:
+        """Equity less the margin in use, at the bar's open or close.
+
+        The symbols of the orders in `trading` are valued at the prices given with them.
+        """
+        prices = {order.column: price for order, price in trading}
         free = self.cash
         for column in self.geared:
-            units, price = self.held[column], prices[column]
+            units, price = self.held[column], prices.get(column)
+            if price is None:
+                price = self.marks[bar, column] if at_close else self.opening_price(bar, column)
             free += units * price * self.multiplier[column]
             free -= abs(units) * self.margin_for(column, price)
         return free

@@ -31,7 +31,6 @@ class Order:
     """
 
     # Defaults live on the class, so a plain market order pays only for the fields it sets.
-    limit: float | None = None
     stop: float | None = None
     trail: float | None = None
     stop_loss: float | None = None
@@ -40,7 +39,6 @@ class Order:
     tag = ""
     reason = ""
     has_bracket = False
-    reduce_only = False
     all_in = False  # spends the cash there is at the fill, whatever the gap
     last_bar: int | None = None
     sibling: Order | None = None  # the other exit of a bracket
@@ -54,6 +52,8 @@ class Order:
         self.kind = kind
         self.filled = 0.0
         self.status = OPEN
+        self.limit: float | None = None
+        self.reduce_only = False
 
     def end(self, status: str, reason: str) -> None:
         """Settle the fate of an order that is still open."""

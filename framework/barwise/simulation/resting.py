@@ -52,10 +52,9 @@ class RestingOrders:
         self.is_in_use = True
         self._executor.on_fill = self._on_fill
 
-    def add(self, order: Order, bar: int) -> None:
-        """Take an order placed at the close of `bar`."""
+    def add(self, order: Order) -> None:
         self.use()
-        self._sleep(Resting(order, bar + 1), bar)
+        self._sleep(Resting(order, order.bar + 1), order.bar)
 
     def trade(self, bar: int, at_open: list[Match]) -> None:
         """Trade the market orders in `at_open` and the resting orders that this bar reaches."""

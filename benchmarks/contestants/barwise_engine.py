@@ -1,0 +1,98 @@
+from dataclasses import dataclass
+
+import numpy as np
+from workloads import (
+    CASH,
+    FAST,
+    FEE,
+    INVESTED,
+    LOOKBACK,
+    SLOW,
+    TOP,
+    UNITS,
+    daily_closes,
+    minute_bars,
+)
+
+import barwise as bw
+
+
+class Empty(bw.Strategy):
+    def on_bar(self, market, account):
+        pass
+
+
+@dataclass
+class Crossover(bw.Strategy):
+    """Compares the averages in the callback, on every bar."""
+
+    fast: int = FAST
+    slow: int = SLOW
+
+    def features(self, bars):
+        return {"fast": bw.sma(bars.close, self.fast), "slow": bw.sma(bars.close, self.slow)}
+
+    def on_bar(self, market, account):
+        rising = market["fast"][-1, 0] > market["slow"][-1, 0]
+        if account.position("A"):
+            if not rising:
+                account.order("A", -UNITS)
+        elif rising:
+            account.order("A", UNITS)
+
+
+class OnCrossings(Crossover):
+    """The same trades, called only where the averages cross."""
+
+    schedule = "crossed"
+
+    def features(self, bars):
+        rising = bw.sma(bars.close, self.fast) > bw.sma(bars.close, self.slow)
+        return {"rising": rising, "crossed": np.diff(rising, axis=0, prepend=False)}
+
+    def on_bar(self, market, account):
+        account.order("A", UNITS if market["rising"][-1, 0] else -UNITS)
+
+
+class Momentum(bw.Strategy):
+    schedule = "weekly"
+
+    def on_bar(self, market, account):
+        close = market.close
+        if len(close) > LOOKBACK:
+            weights = np.zeros(len(market.symbols))
+            weights[np.argpartition(close[-1] / close[-1 - LOOKBACK], -TOP)[-TOP:]] = INVESTED / TOP
+            account.target(weights)
+
+
+def _single(strategy, count):
+    arrays = minute_bars(count)
+
+    def work():
+        bars = bw.Bars(symbols=["A"], **arrays)
+        result = bw.simulate(strategy, bars, cash=CASH, commission={"rate": FEE})
+        return result.metrics["final_equity"] - CASH
+
+    return work
+
+
+def empty(count):
+    return _single(Empty(), count)
+
+
+def crossover(count):
+    return _single(Crossover(), count)
+
+
+def crossings(count):
+    return _single(OnCrossings(), count)
+
+
+def momentum(days, symbols):
+    arrays = daily_closes(days, symbols)
+
+    def work():
+        settings = {"cash": CASH, "commission": {"rate": FEE}, "fill": "close"}
+        return bw.simulate(Momentum(), bw.Bars(*arrays), **settings).metrics["final_equity"]
+
+    return work

@@ -1,0 +1,71 @@
+"""vectorbt's full `stats()` is slow, so it is asked for the headline metrics only."""
+
+import numpy as np
+import pandas as pd
+import vectorbt as vbt
+from workloads import (
+    CASH,
+    FAST,
+    FEE,
+    INVESTED,
+    LOOKBACK,
+    SLOW,
+    TOP,
+    UNITS,
+    daily_closes,
+    minute_bars,
+)
+
+
+def _final_equity(portfolio):
+    portfolio.total_return(), portfolio.sharpe_ratio(), portfolio.max_drawdown()
+    return portfolio.final_value()
+
+
+def crossings(count, engine):
+    vbt.settings["engine"] = engine
+    frame = pd.DataFrame(minute_bars(count)).set_index("time")
+
+    def work():
+        fast, slow = (frame.close.vbt.rolling_mean(window) for window in (FAST, SLOW))
+        rising = (fast > slow).shift(fill_value=False)
+        portfolio = vbt.Portfolio.from_signals(
+            frame.close,
+            rising,
+            ~rising,
+            price=frame.open,
+            size=UNITS,
+            fees=FEE,
+            init_cash=CASH,
+            freq="1min",
+        )
+        return _final_equity(portfolio) - CASH
+
+    return work
+
+
+def momentum(days, symbols, engine):
+    vbt.settings["engine"] = engine
+    time, names, close = daily_closes(days, symbols)
+    frame = pd.DataFrame(close, time, names, copy=False)
+
+    def work():
+        fridays = np.arange(LOOKBACK + 4, days, 5)
+        picks = np.argpartition(close[fridays] / close[fridays - LOOKBACK], -TOP)[:, -TOP:]
+        weights = np.full(close.shape, np.nan)
+        weights[fridays] = 0
+        weights[fridays[:, None], picks] = INVESTED / TOP
+        portfolio = vbt.Portfolio.from_orders(
+            frame,
+            weights,
+            size_type="targetpercent",
+            group_by=True,
+            cash_sharing=True,
+            call_seq="auto",
+            fees=FEE,
+            init_cash=CASH,
+            freq="1D",
+        )
+        return _final_equity(portfolio)
+
+    return work
