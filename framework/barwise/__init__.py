@@ -19,7 +19,22 @@ if TYPE_CHECKING:
     from barwise.errors import OrderError as OrderError
     from barwise.errors import PluginError as PluginError
     from barwise.errors import SettingError as SettingError
+    from barwise.indicators import atr as atr
+    from barwise.indicators import carried as carried
+    from barwise.indicators import change as change
+    from barwise.indicators import crosses as crosses
+    from barwise.indicators import crosses_above as crosses_above
+    from barwise.indicators import crosses_below as crosses_below
+    from barwise.indicators import ema as ema
+    from barwise.indicators import highest as highest
+    from barwise.indicators import lag as lag
+    from barwise.indicators import lowest as lowest
+    from barwise.indicators import rank as rank
+    from barwise.indicators import rsi as rsi
     from barwise.indicators import sma as sma
+    from barwise.indicators import stdev as stdev
+    from barwise.indicators import volatility as volatility
+    from barwise.indicators import zscore as zscore
     from barwise.plugins.hooks import hookimpl as hookimpl
     from barwise.running.comparison import Comparison as Comparison
     from barwise.running.comparison import run as run
@@ -42,7 +57,10 @@ _EXPORTS = {
     "bars": "Bars",
     "data": "DataSource read_bars",
     "errors": "BarwiseError DataError LookAheadError OrderError PluginError SettingError",
-    "indicators": "sma",
+    "indicators": (
+        "atr carried change crosses crosses_above crosses_below ema highest lag lowest rank rsi "
+        "sma stdev volatility zscore"
+    ),
     "plugins.hooks": "hookimpl",
     "running.comparison": "Comparison run",
     "running.result": "Result",
