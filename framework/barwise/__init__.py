@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from barwise.arrays import Indices as Indices
     from barwise.bars import Bars as Bars
     from barwise.data import DataSource as DataSource
+    from barwise.data import ReadOptions as ReadOptions
     from barwise.data import read_bars as read_bars
     from barwise.errors import BarwiseError as BarwiseError
     from barwise.errors import DataError as DataError
@@ -55,7 +56,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "arrays": "Flags Floats Indices",
     "bars": "Bars",
-    "data": "DataSource read_bars",
+    "data": "DataSource ReadOptions read_bars",
     "errors": "BarwiseError DataError LookAheadError OrderError PluginError SettingError",
     "indicators": (
         "atr carried change crosses crosses_above crosses_below ema highest lag lowest rank rsi "

@@ -1,34 +1,182 @@
-"""Computing a strategy's features, and checking them for look-ahead."""
+"""Computing a strategy's features, and checking them for look-ahead.
+
+Copies of the strategy recompute the features on the first bars only, which is cheap. A difference
+there is a suspicion, since a feature may rightly use the calendar ahead or the number of bars.
+The proof is a difference between two full-length histories that share their past.
+"""
+
+import copy
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from barwise.arrays import AnyArray, read_only, show_time
+from barwise.arrays import AnyArray, show_time
+from barwise.audit.cuts import SMALL, Probe, plan_probes
+from barwise.audit.futures import Future, with_future
+from barwise.audit.outputs import computed_features
+from barwise.audit.state import differing_attributes, withhold
 from barwise.bars import Bars
-from barwise.errors import BarwiseError, LookAheadError, plugin_failure
+from barwise.errors import BarwiseError, LookAheadError, PluginError
 from barwise.strategy import Strategy
 
 
 def checked_features(
     strategy: Strategy, bars: Bars, name: str, thorough: bool = True
 ) -> dict[str, AnyArray]:
-    """The strategy's features as read-only arrays. Raises `LookAheadError` if one sees ahead."""
-    cut = max(len(bars) // 2, 1)
-    early = _compute(strategy, bars.head(cut), name)
-    features = _compute(strategy, bars, name)
-    for feature, values in features.items():
-        same = np.isclose(values[:cut], early[feature], equal_nan=True).reshape(cut, -1).all(axis=1)
-        if not same.all():
-            raise LookAheadError(
-                f"Strategy '{name}': the feature '{feature}' looks ahead. Its value on "
-                f"{show_time(bars.time[same.argmin()])} changes when later bars are removed."
-            )
+    """The strategy's features as read-only arrays. Raises `LookAheadError` if one sees ahead.
+
+    Whatever `features` leaves on the strategy that depends on later bars is withheld from it.
+    """
+    if getattr(strategy.features, "__func__", None) is Strategy.features:
+        return {}
+    unused = copy.deepcopy(strategy)
+    features = computed_features(strategy, bars, name)
+    if len(bars) > 1:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            _Check(strategy, unused, bars, name, features).run(thorough)
     return features
 
 
-def _compute(strategy: Strategy, bars: Bars, name: str) -> dict[str, AnyArray]:
-    try:
-        return {key: read_only(np.asarray(value)) for key, value in strategy.features(bars).items()}
-    except BarwiseError:
-        raise
-    except Exception as error:
-        raise plugin_failure(f"Strategy '{name}' raised in features()", error) from error
+def first_difference(one: AnyArray, other: AnyArray, rows: int) -> tuple[int, ...] | None:
+    """The earliest place in the first `rows` rows where arrays differ by more than rounding."""
+    mine, theirs = one[:rows], other[:rows]
+    differs = mine != theirs
+    if not differs.any():
+        return None
+    # NaN differs from itself. It mostly fills the warm-up alone, so look no further than that.
+    rows = differs.tobytes().rindex(1) // differs[0].size + 1
+    mine, theirs = mine[:rows], theirs[:rows]
+    differs = differs[:rows] & ((mine == mine) | (theirs == theirs))
+    if not differs.any():
+        return None
+    if mine.dtype.kind == theirs.dtype.kind == "f":
+        precision = max(np.finfo(mine.dtype).eps, np.finfo(theirs.dtype).eps)
+        finite = np.where(np.isfinite(one), one, np.nan)
+        spread = np.nan_to_num(np.nanmean(np.abs(finite - np.nanmean(finite, axis=0)), axis=0))
+        noise = precision**0.5 * spread + precision**0.7 * np.abs(finite[:rows])
+        differs &= ~(np.abs(mine - theirs) <= noise)
+    if not differs.any():
+        return None
+    return tuple(map(int, np.unravel_index(differs.argmax(), differs.shape)))
+
+
+class _Outcome(NamedTuple):
+    strategy: Strategy
+    features: Mapping[str, AnyArray]
+
+
+class _Check:
+    def __init__(
+        self,
+        strategy: Strategy,
+        unused: Strategy,
+        bars: Bars,
+        name: str,
+        features: Mapping[str, AnyArray],
+    ) -> None:
+        self.strategy = strategy
+        self.unused = unused
+        self.bars = bars
+        self.name = name
+        self.features = features
+        self.failure: BarwiseError | None = None
+        self.lengths_that_work: set[int] = set()
+
+    def run(self, thorough: bool) -> None:
+        kept = differing_attributes(self.strategy, self.unused)
+        suspects: set[str] = set()
+        need_all_bars: set[str] = set()
+        unsettled: dict[int, bool] = {}  # by cut: whether only the full length can settle it
+        for probe in plan_probes(self.features, self.bars, thorough or bool(kept)):
+            outcome = self._recompute(probe)
+            if outcome is None:
+                unsettled.setdefault(probe.cut, False)
+                continue
+            suspects |= differing_attributes(self.strategy, outcome.strategy, kept - suspects)
+            if changed := set(self._changes(outcome, probe.cut)):
+                if changed <= need_all_bars:
+                    unsettled[probe.cut] = True
+                else:
+                    self._try_futures(probe.cut, len(self.bars), ["higher", "lower", "blank"])
+                    need_all_bars |= changed
+
+        if not self.lengths_that_work:
+            suspects = kept
+        most = max(3, min(12, SMALL // self.bars.close.size)) if thorough else 1
+        for cut, needs_all in list(unsettled.items())[:most]:
+            longer = [each for each in self.lengths_that_work if each > cut and not needs_all]
+            length = min(longer, default=len(self.bars))
+            self._try_futures(cut, length, ["higher", "lower"], need_all_bars)
+        if not self.lengths_that_work:
+            raise PluginError(
+                f"Strategy '{self.name}' cannot be checked for look-ahead: features() fails on "
+                f"fewer bars, and on other prices. Make it work on any bars.\n{self.failure}"
+            )
+        if suspects:
+            withhold(self.strategy, self._from_later_bars(suspects))
+
+    def _recompute(self, probe: Probe) -> _Outcome | None:
+        """None if the features cannot be had on these bars, as when a model needs more."""
+        bars = self.bars.head(probe.length)
+        if probe.future:
+            bars = with_future(bars, probe.cut, probe.future)
+        strategy = copy.deepcopy(self.unused)
+        try:
+            features = computed_features(strategy, bars, self.name)
+        except BarwiseError as error:
+            self.failure = error
+            return None
+        self.lengths_that_work.add(probe.length)
+        return _Outcome(strategy, features)
+
+    def _changes(self, outcome: _Outcome, cut: int) -> dict[str, tuple[int, ...]]:
+        """Each feature that differs before `cut`, with the first place where it does."""
+        changes: dict[str, tuple[int, ...]] = {}
+        for feature, values in self.features.items():
+            other = outcome.features.get(feature)
+            if other is None or other.shape[1:] != values.shape[1:]:
+                changes[feature] = (0,)
+            elif place := first_difference(values, other, cut):
+                changes[feature] = place
+        return changes
+
+    def _outcomes(self, cut: int, length: int, futures: Iterable[Future]) -> Iterator[_Outcome]:
+        return filter(None, (self._recompute(Probe(cut, length, future)) for future in futures))
+
+    def _try_futures(
+        self, cut: int, length: int, futures: list[Future], need_all_bars: Iterable[str] = ()
+    ) -> None:
+        """Raise if another future changes a feature before `cut`."""
+        for outcome in self._outcomes(cut, length, futures):
+            changes = self._changes(outcome, cut)
+            if changes and length == len(self.bars):
+                raise self._error(*next(iter(changes.items())), cut)
+            if changes.keys() - need_all_bars:
+                self._try_futures(cut, len(self.bars), futures)
+                return
+
+    def _from_later_bars(self, suspects: set[str]) -> set[str]:
+        outcomes = self._outcomes(1, len(self.bars), ["higher", "lower", "blank"])
+        found = [differing_attributes(self.strategy, each.strategy, suspects) for each in outcomes]
+        return set().union(*found) if found else suspects
+
+    def _error(self, feature: str, place: tuple[int, ...], cut: int) -> BarwiseError:
+        count, time = len(self.bars), self.bars.local_time
+        again = self._recompute(Probe(count, count))
+        if again and feature in self._changes(again, count):
+            return PluginError(
+                f"Strategy '{self.name}': the feature '{feature}' comes out differently each time, "
+                "so it cannot be checked for look-ahead. Draw random numbers from "
+                "np.random.default_rng(self.seed), and give models random_state=self.seed."
+            )
+        by_symbol = len(place) > 1 and self.features[feature].shape[1] == len(self.bars.symbols)
+        symbol = f" for {self.bars.symbols[place[1]]}" if by_symbol else ""
+        return LookAheadError(
+            f"Strategy '{self.name}': the feature '{feature}' looks ahead. Its value{symbol} on "
+            f"{show_time(time[place[0]])} changes when the bars after {show_time(time[cut - 1])} "
+            "do. A row may use that bar and earlier ones only: look for a negative shift, a "
+            "centred window, a backward fill, or a mean, rank, scaler or model of all the rows. "
+            "Use rolling or expanding windows, and NaN where too little is known yet."
+        )
