@@ -1,0 +1,39 @@
+"""The `dtw_svm` strategy."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
+
+import barwise as bw
+from barwise_plugins.dtw_svm.settings import EPSILON, MOST_WINDOWS, NU, Epsilon, KernelSettings, Nu
+from barwise_plugins.learning import Learner, WalkForward
+
+
+@dataclass(kw_only=True)
+class DtwSvm(KernelSettings, WalkForward):
+    """Forecasts each symbol's next move with an SVM on a time-warping kernel, walking forward.
+
+    Attributes:
+        model: Regression on the next move (svr, nu_svr), or classification of its direction (svc).
+        epsilon: For svr, the error that costs nothing, in usual moves.
+        nu: For nu_svr, the least share of training windows that become support vectors.
+    """
+
+    train: Annotated[int, Interval(ge=2, le=MOST_WINDOWS)] = 300
+    model: Literal["svr", "nu_svr", "svc"] = "svr"
+    epsilon: Epsilon = EPSILON
+    nu: Nu = NU
+
+    def learner(self) -> Learner:
+        from sklearn.svm import SVC, SVR, NuSVR
+
+        from barwise_plugins.dtw_svm.learner import SvmLearner
+
+        svms = {"svr": SVR(epsilon=self.epsilon), "nu_svr": NuSVR(nu=self.nu), "svc": SVC()}
+        return SvmLearner(svms[self.model], self)
+
+    def figure(self, bars: bw.Bars) -> Any:
+        from barwise_plugins.dtw_svm.figure import closest_match
+
+        return closest_match(self._steps, self) if hasattr(self, "_steps") else None
