@@ -62,17 +62,17 @@ class Tsdm(bw.Strategy):
                 f"to choose {self.min_cluster_size} from. Raise training_weeks to {least} or more, "
                 "or lower dimension, delay, horizon or min_cluster_size."
             )
-        self._latest_pick: Pick | None = None
+
+    @property
+    def search(self) -> ClusterSearch:
+        samples = max(self.samples, self.population)
+        algorithm = GeneticAlgorithm(
+            self.population, samples, self.generations, self.convergence, self.mutation
+        )
+        return ClusterSearch(self.norm, self.objective, self.min_cluster_size, algorithm)
 
     def on_start(self, market: bw.Market, account: bw.Account) -> None:
-        algorithm = GeneticAlgorithm(
-            self.population,
-            max(self.samples, self.population),
-            self.generations,
-            self.convergence,
-            self.mutation,
-        )
-        self._search = ClusterSearch(self.norm, self.objective, self.min_cluster_size, algorithm)
+        self._latest_pick: Pick | None = None
         closes_needed = self.training_weeks + (self.series == "returns")
         self._weeks = WeeklyCloses(len(market.symbols), closes_needed)
         self._held_until = np.zeros(len(market.symbols), dtype=int)
@@ -99,7 +99,7 @@ class Tsdm(bw.Strategy):
         series = closes if self.series == "prices" else closes[:, 1:] / closes[:, :-1] - 1
         space = embed(series, closes, self.dimension, self.delay, self.horizon)
         found = [
-            self._search.best(space, (self.seed or 0, self._weeks.week, number))
+            self.search.best(space, (self.seed or 0, self._weeks.week, number))
             for number in range(self.searches)
         ]
         support = np.array([np.where(_says_buy(each), each.fitness, -np.inf) for each in found])
