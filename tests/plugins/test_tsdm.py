@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import barwise as bw
 from barwise_plugins.tsdm import Tsdm
+from barwise_plugins.tsdm.genetic import GeneticAlgorithm
 from helpers import random_walk
 
 BARS = random_walk(250, 6, volatility=0.02)
@@ -103,13 +104,15 @@ def test_each_recorded_cluster_can_be_checked_from_the_prices(strategy, order):
         assert row["mean"] > 0
 
 
-@pytest.mark.parametrize("horizon", [1, 3])
-def test_picks_are_held_in_equal_parts_until_the_horizon(horizon):
-    result = bw.simulate(Tsdm(horizon=horizon), BARS, fill="close")
+@pytest.mark.parametrize(("horizon", "searches"), [(1, 1), (3, 1), (2, 3)])
+def test_each_vote_holds_an_equal_part_until_the_horizon(horizon, searches):
+    result = bw.simulate(Tsdm(horizon=horizon, searches=searches), BARS, fill="close")
     table, closes = result.records["picks"], closes_of(BARS)
     weights = (result.positions * closes).div(result.equity, axis=0)[closes.index.day_of_week == 4]
-    picked = pd.crosstab(table["time"], table["symbol"]).reindex_like(weights).fillna(0)
-    held = picked.rolling(horizon, min_periods=1).max()
+    picked = (
+        table.pivot(index="time", columns="symbol", values="votes").reindex_like(weights).fillna(0)
+    )
+    held = picked.rolling(horizon, min_periods=1).sum()
     expected = held.div(held.sum(axis=1), axis=0).fillna(0)
     assert weights.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-9)
 
@@ -118,22 +121,32 @@ def test_the_seed_decides():
     assert picks(BARS, seed=3) == picks(BARS, Tsdm(seed=3)) != picks(BARS, seed=4)
 
 
-def test_a_vote_makes_seeds_agree():
-    def agreement(**settings):
-        one, other = (
-            {(row["time"], row["symbol"]) for row in picks(bars, Tsdm(**settings), seed=seed)}
-            for seed in (0, 1)
-        )
-        return len(one & other) / len(one | other)
+def test_a_vote_brings_seeds_closer_together():
+    def disagreement(searches):
+        strategy = Tsdm(searches=searches)
+        one, other = (bw.simulate(strategy, bars, seed=seed).equity for seed in (0, 1))
+        return (one.pct_change() - other.pct_change()).std()
 
-    bars = random_walk(200, 30)
-    assert agreement(searches=9) > agreement() + 0.1
+    bars = random_walk(200, 20)
+    assert disagreement(9) < 0.6 * disagreement(1)
 
 
-def test_the_quorum_is_a_share_of_the_votes():
-    everyone = picks(BARS, Tsdm(searches=4, quorum=0.01))
+def test_min_votes_drops_the_picks_with_fewer():
+    everyone = picks(BARS, Tsdm(searches=4))
     assert {row["votes"] for row in everyone} == {1, 2, 3, 4}
-    assert picks(BARS, Tsdm(searches=4, quorum=0.75)) == [r for r in everyone if r["votes"] >= 3]
+    assert picks(BARS, Tsdm(searches=4, min_votes=3)) == [r for r in everyone if r["votes"] >= 3]
+    with pytest.raises(ValueError, match="Lower min_votes or raise searches"):
+        Tsdm(searches=4, min_votes=5)
+
+
+def test_only_the_very_same_search_is_remembered(monkeypatch):
+    bars, other = BARS.head(180), random_walk(180, 6, seed=1)
+    runs = [(bars, {}), (other, {}), (bars, {"seed": 1}), (bars, {"mutation": 0.1})]
+    runs += [(bars, {"horizon": 2}), (bars, {"searches": 2})]
+    expected = [picks(data, Tsdm(**settings)) for data, settings in runs]
+    assert [picks(data, Tsdm(remember=True, **settings)) for data, settings in runs] == expected
+    monkeypatch.delattr(GeneticAlgorithm, "solve")
+    assert picks(bars, Tsdm(remember=True), cash=500, commission={"per_trade": 1}) == expected[0]
 
 
 def test_picks_depend_on_neither_the_other_stocks_nor_their_order():

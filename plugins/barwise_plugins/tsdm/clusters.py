@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ Objective = Literal["mean", "t_statistic"]
 ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "maximum": np.inf}
 _TOP_GENE = 255
 _MOST_DISTANCES = 1_000_000  # held in memory at a time, unless one stock needs more
+_MOST_REMEMBERED = 10_000  # searches, of about 70 bytes a stock: ten years take 520 a seed
 
 
 class PhaseSpace(NamedTuple):
@@ -39,6 +41,9 @@ class Clusters(NamedTuple):
     fitness: bw.Floats  # comparable among one stock's clusters; -inf if too small
     mean: bw.Floats
     holds_newest: bw.Flags
+
+
+_remembered: dict[object, Clusters] = {}
 
 
 def embed(
@@ -71,6 +76,16 @@ class ClusterSearch:
         step = max(_MOST_DISTANCES // (points * self.algorithm.samples), 1)
         parts = [self._best(space.only(slice(at, at + step)), key) for at in range(0, stocks, step)]
         return Clusters(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def remembered(self, space: PhaseSpace, key: Sequence[int]) -> Clusters:
+        """`best`, unless this process has lately made the same search on the same numbers."""
+        digest = hashlib.sha256(b"".join(table.tobytes() for table in space)).digest()
+        question = (self, *key, space.points.shape, digest)
+        if (answer := _remembered.get(question)) is None:
+            if len(_remembered) >= _MOST_REMEMBERED:
+                _remembered.clear()
+            _remembered[question] = answer = self.best(space, key)
+        return answer
 
     def _best(self, space: PhaseSpace, key: Sequence[int]) -> Clusters:
         low, high = space.points.min(axis=(1, 2)), space.points.max(axis=(1, 2))

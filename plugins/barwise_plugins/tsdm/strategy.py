@@ -31,8 +31,9 @@ class Tsdm(bw.Strategy):
         generations: The most generations bred.
         convergence: A search stops when the mean fitness reaches this share of the best.
         mutation: The chance that a bit of a child flips.
-        searches: Independent searches for each stock and week. Each has a vote.
-        quorum: The share of the votes that a pick needs.
+        searches: Independent searches for each stock and week. Money goes by their votes.
+        min_votes: The votes that a pick needs.
+        remember: Keep the results of searches in memory, for a sweep over costs or dates.
     """
 
     dimension: Annotated[int, Ge(1), Le(50)] = 3
@@ -49,7 +50,8 @@ class Tsdm(bw.Strategy):
     convergence: Annotated[float, Gt(0), Le(1)] = 0.9
     mutation: Annotated[float, Ge(0), Le(1)] = 0.0
     searches: Annotated[int, Ge(1), Le(1_000)] = 1
-    quorum: Annotated[float, Gt(0), Le(1)] = 0.5
+    min_votes: Annotated[int, Ge(1)] = 1
+    remember: bool = False
     seed: Annotated[int, Ge(0)] | None = None
     schedule = "weekly"
 
@@ -61,6 +63,11 @@ class Tsdm(bw.Strategy):
                 f"{self.training_weeks} training weeks give {max(patterns, 0)} patterns, too few "
                 f"to choose {self.min_cluster_size} from. Raise training_weeks to {least} or more, "
                 "or lower dimension, delay, horizon or min_cluster_size."
+            )
+        if self.min_votes > self.searches:
+            raise ValueError(
+                f"min_votes is {self.min_votes}, but searches is {self.searches} and each search "
+                "has one vote. Lower min_votes or raise searches."
             )
 
     @property
@@ -75,17 +82,19 @@ class Tsdm(bw.Strategy):
         self._latest_pick: Pick | None = None
         closes_needed = self.training_weeks + (self.series == "returns")
         self._weeks = WeeklyCloses(len(market.symbols), closes_needed)
-        self._held_until = np.zeros(len(market.symbols), dtype=int)
+        self._votes_by_week: dict[int, bw.Floats] = {}
 
     def on_bar(self, market: bw.Market, account: bw.Account) -> None:
         weeks, universe = self._weeks, market.universe
         weeks.catch_up(market)
         candidates = np.flatnonzero(universe & weeks.is_current & (weeks.closes > 0).all(axis=1))
+        votes = np.zeros(len(universe))
         if len(candidates):
-            picked = self._pick(candidates, market, account)
-            self._held_until[picked] = weeks.week + self.horizon
-        held = universe & (self._held_until > weeks.week)
-        account.target(held / (held.sum() or 1))
+            votes[candidates] = self._vote(candidates, market, account)
+        standing = {w: v for w, v in self._votes_by_week.items() if w + self.horizon > weeks.week}
+        self._votes_by_week = standing | {weeks.week: votes}
+        stakes = universe * sum(self._votes_by_week.values())
+        account.target(stakes / (stakes.sum() or 1))
 
     def figure(self, bars: bw.Bars) -> Any:
         """The phase space behind the latest pick."""
@@ -93,18 +102,18 @@ class Tsdm(bw.Strategy):
             self._latest_pick, self.series, self.delay, self.norm
         )
 
-    def _pick(self, columns: bw.Indices, market: bw.Market, account: bw.Account) -> bw.Indices:
-        """Those of `columns` to buy, each recorded with the fittest cluster that voted for it."""
+    def _vote(self, columns: bw.Indices, market: bw.Market, account: bw.Account) -> bw.Indices:
+        """The votes for each of `columns`. A pick is recorded with its fittest voter's cluster."""
         closes = self._weeks.closes[columns]
         series = closes if self.series == "prices" else closes[:, 1:] / closes[:, :-1] - 1
         space = embed(series, closes, self.dimension, self.delay, self.horizon)
-        found = [
-            self.search.best(space, (self.seed or 0, self._weeks.week, number))
-            for number in range(self.searches)
-        ]
+        keys = [(self.seed or 0, self._weeks.week, number) for number in range(self.searches)]
+        search = self.search.remembered if self.remember else self.search.best
+        found = [search(space, key) for key in keys]
         support = np.array([np.where(_says_buy(each), each.fitness, -np.inf) for each in found])
-        votes = np.isfinite(support).sum(axis=0)
-        picked = np.flatnonzero(votes / self.searches >= self.quorum)
+        votes: bw.Indices = np.isfinite(support).sum(axis=0)
+        votes[votes < self.min_votes] = 0
+        picked = np.flatnonzero(votes)
         for stock in sorted(picked.tolist(), key=lambda stock: market.symbols[columns[stock]]):
             symbol, cluster = market.symbols[columns[stock]], found[support[:, stock].argmax()]
             account.record(
@@ -117,7 +126,7 @@ class Tsdm(bw.Strategy):
                 votes=int(votes[stock]),
             )
             self._latest_pick = Pick(symbol, market.local_time[-1], space, cluster, stock)
-        return columns[picked]
+        return votes
 
 
 def _says_buy(clusters: Clusters) -> bw.Flags:
