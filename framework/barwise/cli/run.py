@@ -9,13 +9,12 @@ def run(file: File, out: Out = None, overrides: Overrides = None) -> None:
     """Simulate a run file's strategies and compare them with the naive baseline."""
     from rich.console import Console
 
-    from barwise.report.terminal import print_comparison
-    from barwise.running.comparison import compare
-    from barwise.running.plan import make_plan
+    from barwise.report.terminal import print_comparison, say
+    from barwise.running.comparison import run_and_save
 
     out = out or Path("results", file.stem)
     with progress_bar("reading") as progress:
-        comparison = compare(make_plan(read_run_file(file, overrides)), progress)
-        comparison.save(out)
-    print_comparison(comparison, Console())
-    print(f"Results are in {out}")
+        comparison = run_and_save(read_run_file(file, overrides), out, progress)
+    console = Console()
+    print_comparison(comparison, console)
+    say(console, f"Report: {out / 'report.html'}, beside result.json and the CSV tables")

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from barwise.report.files import Content
+from barwise.report.run_page import run_page
 from barwise.report.spreadsheet import write_csv
 from barwise.runfile.runfile import BASELINE
 
@@ -36,6 +37,7 @@ def run_files(comparison: Comparison) -> dict[str, Content]:
         tables[_record_file(name, tables)] = partial(_records, results, name)
     return {
         "result.json": json.dumps(comparison.to_dict(), indent=2, allow_nan=False) + "\n",
+        "report.html": run_page(comparison),
         **{name: partial(_write, table) for name, table in tables.items()},
     }
 

@@ -18,7 +18,13 @@ COLORS = (
     *("#2563c9", "#e07b1a", "#12917a", "#9b4fc4", "#cf3f6b"),
     *("#2aa5d6", "#8a9a1b", "#8c5a3c", "#4b4fa6", "#d9a514"),
 )
-_AXIS = {"gridcolor": GRID, "linecolor": GRID, "zerolinecolor": "#c5cad3", "automargin": True}
+_AXIS = {
+    "gridcolor": GRID,
+    "zerolinecolor": "#c5cad3",
+    "automargin": True,
+    "ticklabelstandoff": 4,
+    "title": {"standoff": 10, "font": {"size": 13, "color": MUTED}},
+}
 _LOOK = {
     "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "color": INK},
     "colorway": COLORS,

@@ -20,6 +20,7 @@ from barwise.strategy import Strategy
 
 if TYPE_CHECKING:
     import pandas as pd
+    import plotly.graph_objects as go
 
     from barwise.running.stage import Stage
 
@@ -146,11 +147,13 @@ class Result:
         """The tables that the strategy wrote with `account.record`."""
         import pandas as pd
 
-        time = self.history.bars.index
-        return {
-            name: pd.DataFrame([{"time": time[bar], **row} for bar, row in rows])
-            for name, rows in self.history.tables.items()
-        }
+        tables = {}
+        for name, entries in self.history.tables.items():
+            table = pd.DataFrame([row for _, row in entries])
+            if "time" not in table:
+                table.insert(0, "time", self._times(np.array([bar for bar, _ in entries], int)))
+            tables[name] = table
+        return tables
 
     @cached_property
     def notes(self) -> list[str]:
@@ -178,6 +181,17 @@ class Result:
             ),
         }
         return notes + [f"{what}: {count:,}" for what, count in counts.items() if count]
+
+    def plot(self) -> go.Figure:
+        """Equity and drawdown, beside the benchmark if there is one."""
+        from barwise.report.charts import equity_chart
+
+        return equity_chart({self.name: self})
+
+    def _repr_html_(self) -> str:
+        from barwise.report.run_page import notebook_table
+
+        return notebook_table({self.name: self}, verdicts={}, notes=self.notes)
 
     def __repr__(self) -> str:
         figures = ", ".join(

@@ -1,0 +1,77 @@
+"""Is one Sharpe ratio higher than another over the same bars?"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from barwise.arrays import Floats
+from barwise.verdict.resampling import resampled_sums, stretch_sums
+
+_TINY = 1e-12  # stands in for a variance of zero; the series are scaled to a variance of one
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A difference in yearly Sharpe ratio, its 95% interval, and the one-sided p that it is > 0."""
+
+    value: float
+    low: float
+    high: float
+    p_value: float
+
+
+def sharpe_leads(
+    pairs: Sequence[tuple[Floats, Floats]], per_year: float, resamples: int, seed: int
+) -> list[Lead]:
+    """The lead of each pair's first series of excess returns over its second. None is constant."""
+    if not pairs:
+        return []
+    count = len(pairs[0][0])
+    table = np.hstack([_products(*pair) for pair in pairs])
+    sums = np.vstack([table.sum(axis=0), resampled_sums(table, resamples, seed)])
+    yearly = math.sqrt(per_year * (count - 1) / count)  # as with the sample deviation
+    return [_lead(own.reshape(-1, 5, 5), yearly) for own in np.hsplit(sums, len(pairs))]
+
+
+def _products(first: Floats, second: Floats) -> Floats:
+    """The products of any two of 1, a, a^2, b, b^2: all that a lead and its error depend on."""
+    a, b = first / first.std(), second / second.std()
+    terms = (np.ones(len(a)), a, a * a, b, b * b)
+    return np.column_stack([stretch_sums(x * y) for x in terms for y in terms])
+
+
+def _lead(sums: Floats, yearly: float) -> Lead:
+    """`sums` holds the sample's products, then those of each resample.
+
+    The percentile bootstrap is too bold on short samples, and the studentised one when a few
+    large gains make the lead. So the more doubtful of the two counts.
+    """
+    leads, errors = _leads_and_errors(sums)
+    lead, error = leads[0], errors[0]
+    plausible = np.array([leads[1:], lead - error * (leads[1:] - lead) / errors[1:]])
+    low, high = np.quantile(plausible, [0.025, 0.975], axis=1)
+    not_ahead = np.count_nonzero(plausible <= 0, axis=1).max()
+    return Lead(
+        value=float(lead * yearly),
+        low=float(low.min() * yearly),
+        high=float(high.max() * yearly),
+        p_value=float((not_ahead + 1) / len(leads)),
+    )
+
+
+def _leads_and_errors(sums: Floats) -> tuple[Floats, Floats]:
+    """Each sample's lead per bar, and its standard error by the delta method."""
+    count = sums[:, 0, 0]
+    moments = sums / count[:, np.newaxis, np.newaxis]
+    means = moments[:, 0]
+    mean, square = means[:, [1, 3]], means[:, [2, 4]]
+    variance = np.maximum(square - mean**2, _TINY)
+    sharpe = mean / np.sqrt(variance)
+    signed = np.array([1, -1]) / variance**1.5
+    gradient = np.zeros_like(means)
+    gradient[:, [1, 3]], gradient[:, [2, 4]] = square * signed, -mean / 2 * signed
+    covariance = moments - means[:, :, np.newaxis] * means[:, np.newaxis]
+    spread = np.einsum("ni,nij,nj->n", gradient, covariance, gradient)
+    return sharpe[:, 0] - sharpe[:, 1], np.sqrt(np.maximum(spread, _TINY) / count)
