@@ -2,7 +2,7 @@
 
 import numpy as np
 
-CASH = 1_000_000.0
+CASH = 100_000_000.0  # enough for the fees of ten million bars
 FEE = 0.001
 UNITS = 100.0
 FAST, SLOW = 10, 30

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -62,6 +63,7 @@ class Forecaster(Strategy):
 
     Each tradable symbol has an equal slot of the equity. A slot changes sides only when the
     expected move is larger than the cost of a round trip, and is otherwise left alone.
+    Without a forecast it is emptied.
 
     Attributes:
         long_short: Sell short on an expected fall, instead of only getting out.
@@ -75,17 +77,23 @@ class Forecaster(Strategy):
 
     def on_bar(self, market: Market, account: Account) -> None:
         expected = account.record_forecast(self.forecast(market))
-        tradable = market.tradable[-1]
-        if not tradable.any():
-            return
-        slot = 1 / np.count_nonzero(market.universe)
-        price = market.last_close[-1]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            move = np.where(tradable, (expected - price) / np.abs(price), np.nan)
-        held = np.sign(account.positions)
-        wanted = np.where(move > 0, 1.0, np.where(move < 0, -float(self.long_short), held))
-        for column in np.flatnonzero(wanted != held):
-            if abs(move[column]) <= 2 * account.trading_cost(market.symbols[column], slot):
-                wanted[column] = held[column]
-        if (wanted != held).any():
-            account.target(np.where(wanted == held, account.weights, wanted * slot))
+        positions = account.positions.tolist()
+        changes: dict[int, float] = {}
+        slot = None
+        rows = zip(expected.tolist(), market.close[-1].tolist(), positions, strict=True)
+        for column, (forecast, price, units) in enumerate(rows):
+            move = forecast - price
+            if not abs(move) > 0:
+                if units and math.isnan(forecast) and not math.isnan(price):
+                    changes[column] = 0.0
+                continue
+            side = 1.0 if move > 0 else -1.0 if self.long_short else 0.0
+            if side * units > 0 or side == units == 0 or not market.tradable[-1, column]:
+                continue
+            slot = slot or 1 / max(int(np.count_nonzero(market.universe)), 1)
+            if abs(move) > 2 * account.trading_cost(market.symbols[column], slot) * abs(price):
+                changes[column] = side * slot
+        if changes:
+            weights = account.weights
+            weights[list(changes)] = list(changes.values())
+            account.target(weights)

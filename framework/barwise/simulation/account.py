@@ -32,6 +32,7 @@ class Account:
         self._ledger = broker.ledger
         self._columns = {symbol: column for column, symbol in enumerate(market.symbols)}
         self._allocator: Allocator | None = None
+        self._equity = -1, 0.0
         self._own_bars: dict[int, Indices] = {}
         self._forecasts: dict[int, Floats] = {}
         self._tables: defaultdict[str, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
@@ -42,21 +43,25 @@ class Account:
 
     @property
     def equity(self) -> float:
-        return self._ledger.equity(self._market._end - 1)
+        # Kept, since a loop over symbols that asks each time would otherwise be quadratic.
+        # Fills are booked only before a bar is revealed, so it holds for the whole bar.
+        bar = self._market._end - 1
+        if self._equity[0] != bar:
+            self._equity = bar, self._ledger.equity(bar)
+        return self._equity[1]
 
     @property
     def positions(self) -> Floats:
         """Signed units of each symbol."""
-        held = self._ledger.held
-        positions = np.zeros(len(self._columns))
-        positions[list(held)] = list(held.values())
-        return positions
+        return self._ledger.positions.copy()
 
     @property
     def weights(self) -> Floats:
         """Each position's signed share of the equity, as `target` takes them."""
-        prices = np.abs(np.nan_to_num(self._market.last_close[-1]))
-        weights: Floats = self.positions * prices * self._ledger.multiplier / self.equity
+        ledger, bar, equity = self._ledger, self._market._end - 1, self.equity
+        weights = np.zeros(len(self._columns))
+        for column, units in ledger.held.items():
+            weights[column] = math.copysign(ledger.value(bar, column) / equity, units)
         return weights
 
     @property
@@ -109,10 +114,7 @@ class Account:
             expires_after: Give up after this many of the symbol's own bars.
             tag: Free text for the tables of orders, fills and trades.
         """
-        try:
-            column = self._columns[symbol]
-        except (KeyError, TypeError):
-            raise self._unknown(symbol) from None
+        column = self._column(symbol)
         if type(units) is int:
             units = float(units)
         elif type(units) is not float or units - units != 0.0:
@@ -138,19 +140,15 @@ class Account:
         """Cancel an order, the working orders of a symbol, or all. The broker's own ones stay."""
         if isinstance(what, Order):
             orders = [what]
-        elif what is None or what in self._columns:
-            orders = [order for order in self.open_orders if what in (None, order.symbol)]
         else:
-            raise self._unknown(what)
+            orders = self._broker.working_orders(None if what is None else self._column(what))
         for order in orders:
             if order.status is OPEN and order.kind not in ("margin_call", "left_universe"):
                 order.end(CANCELLED, "cancelled by the strategy")
 
     def trading_cost(self, symbol: str, weight: float) -> float:
         """What trading this fraction of equity would cost now, one way, as a share of its value."""
-        if symbol not in self._columns:
-            raise self._unknown(symbol)
-        bar, column = self._market._end - 1, self._columns[symbol]
+        bar, column = self._market._end - 1, self._column(symbol)
         value, price = abs(weight) * self.equity, self._ledger.marks[bar, column]
         if not value * abs(price) > 0:
             return math.inf
@@ -166,15 +164,19 @@ class Account:
         if hasattr(prices, "items"):
             forecast = np.full(len(self._columns), np.nan)
             for symbol, price in prices.items():
-                if symbol not in self._columns:
-                    raise self._unknown(symbol)
-                forecast[self._columns[symbol]] = price
+                forecast[self._column(symbol)] = price
         else:
             forecast = self._per_symbol("the forecast", prices).copy()
         if np.isinf(forecast).any():
             raise OrderError("a forecast is infinite. Use NaN where there is no forecast.")
         self._forecasts[self._market._end - 1] = forecast
         return read_only(forecast)
+
+    def _column(self, symbol: str) -> int:
+        try:
+            return self._columns[symbol]
+        except (KeyError, TypeError):
+            raise self._unknown(symbol) from None
 
     def _unknown(self, symbol: object) -> OrderError:
         return OrderError(f"there is no symbol {symbol!r}. {suggest(symbol, self._columns)}")
@@ -197,12 +199,11 @@ class Account:
         wanted = {}
         if hasattr(weights, "items"):  # a pandas Series too, whose labels must count
             for symbol, weight in weights.items():
-                if symbol not in self._columns:
-                    raise self._unknown(symbol)
+                column = self._column(symbol)
                 if type(weight) is not float or weight - weight != 0:
                     weight = finite(f"the weight of {symbol}", weight)
                 if abs(weight) > DUST:
-                    wanted[self._columns[symbol]] = weight
+                    wanted[column] = weight
             return wanted
         array = self._per_symbol("the weights", weights)
         for column in array.nonzero()[0].tolist():

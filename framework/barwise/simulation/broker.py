@@ -1,8 +1,10 @@
 """Keeps the working orders, and takes the account through each bar on which something happens."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -34,6 +36,8 @@ class Broker:
         self.resting = RestingOrders(bars, self.ledger, self.executor, self.new_order)
         self.ruined_at: int | None = None
         self._delisted: list[int] = delisted.tolist()
+        self._working: defaultdict[int, list[Order]] = defaultdict(list)  # by column
+        self._indexed = 0  # how many of `orders` have been sorted into it
         self._margin_watch = MarginWatch(bars, terms, self.ledger)
 
         # Events known from the start. Sorted latest first, so that the next one pops off the end.
@@ -124,14 +128,23 @@ class Broker:
         self.queue = [order for order in self.queue if order.status is OPEN]
         self.resting.open_brackets_after(bar)
 
-    def working_orders(self) -> list[Order]:
-        orders = [*self.queue, *self.resting.orders()]
-        return sorted((order for order in orders if order.status is OPEN), key=lambda o: o.id)
+    def working_orders(self, column: int | None = None) -> list[Order]:
+        """The open orders, oldest first, of one column or of all."""
+        # Indexed only when asked for, so that placing an order costs nothing here.
+        for order in self.orders[self._indexed :]:
+            if order.status is OPEN:
+                self._working[order.column].append(order)
+        self._indexed = len(self.orders)
+        found = []
+        for each in list(self._working) if column is None else [column]:
+            if orders := [order for order in self._working.pop(each, ()) if order.status is OPEN]:
+                self._working[each] = orders
+                found += orders
+        return sorted(found, key=attrgetter("id"))
 
     def _cancel_all(self, reason: str, column: int | None = None) -> None:
-        for order in self.working_orders():
-            if column in (None, order.column):
-                order.end(CANCELLED, reason)
+        for order in self.working_orders(column):
+            order.end(CANCELLED, reason)
 
     def _reduce(self, bar: int, column: int, units: float, kind: str) -> Order:
         order = self.new_order(bar, column, units, kind)

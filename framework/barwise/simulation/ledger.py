@@ -29,6 +29,8 @@ class Ledger:
     def __init__(self, bars: Bars, terms: Terms) -> None:
         self.cash = terms.cash
         self.held: dict[int, float] = {}  # units by column, without zeros
+        self.positions = np.zeros(len(bars.symbols))  # the same, for strategies
+        self._positions: Any = self.positions.data
         self.log = bytearray()
         self.costs: defaultdict[str, float] = defaultdict(float)  # by kind, except commission
         # Indexing a memoryview gives a Python float in a third of NumPy's time.
@@ -70,6 +72,7 @@ class Ledger:
         if abs(cash) < 1e-11 * paid:  # rounding after spending everything
             cash = 0.0
         self.cash = cash
+        self._positions[column] = position
         if position:
             held[column] = position
         else:

@@ -39,12 +39,15 @@ class MarginWatch:
         self._per_unit = np.array(ledger.margin_per_unit) / 2
         self._look = FIRST_LOOK
         self._log_length = 0
+        self._safe_until = 0
 
     def look(self, bar: int) -> tuple[bool, int]:
         """Whether equity is short of maintenance at this close, and when to look again."""
         ledger = self._ledger
-        # Reach further each time that the positions have stayed as they were.
         is_unchanged = len(ledger.log) == self._log_length
+        if is_unchanged and bar < self._safe_until:
+            return False, self._safe_until
+        # Reach further each time that the positions have stayed as they were.
         self._log_length = len(ledger.log)
         most = MOST_CELLS // len(ledger.held)
         self._look = max(min(2 * self._look if is_unchanged else FIRST_LOOK, most), 2)
@@ -60,4 +63,5 @@ class MarginWatch:
         maintenance += np.abs(units) @ self._per_unit[columns]
         is_short = closes @ exposure + ledger.cash < maintenance * (1 - 1e-9)
         trouble = (is_short | (opens @ exposure + ledger.cash <= 0))[1:].nonzero()[0]
-        return bool(is_short[0]), bar + (1 + int(trouble[0]) if len(trouble) else self._look)
+        self._safe_until = bar + (1 + int(trouble[0]) if len(trouble) else self._look)
+        return bool(is_short[0]), self._safe_until

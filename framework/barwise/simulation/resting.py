@@ -3,7 +3,8 @@
 import heapq
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Any
 
 from barwise.bars import Bars
 from barwise.simulation.execution import Executor, Match
@@ -25,12 +26,11 @@ class RestingOrders:
         self.is_in_use = False  # stays false for a run of plain market orders
         self.ambiguous_bars: set[tuple[int, int]] = set()  # (bar, column)
         self._bars = bars
-        self._prices = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
+        self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
         self._ledger = ledger
         self._executor = executor
         self._new_order = new_order
         self._sleeping: list[tuple[int, int, Resting]] = []  # a heap by bar, then order id
-        self._working: dict[int, Order] = {}
         self._exits: defaultdict[int, list[Order]] = defaultdict(list)  # of brackets, by column
         self._entered: list[tuple[Order, float, float]] = []  # entry, units, market price
 
@@ -38,15 +38,8 @@ class RestingOrders:
     def due(self) -> int:
         sleeping = self._sleeping
         while sleeping and sleeping[0][2].order.status is not OPEN:
-            del self._working[heapq.heappop(sleeping)[1]]
+            heapq.heappop(sleeping)
         return sleeping[0][0] if sleeping else sys.maxsize
-
-    def orders(self) -> Iterator[Order]:
-        # Cancelled orders linger until they wake. Dropping them here keeps this call short.
-        if len(self._working) > 2 * sum(o.status is OPEN for o in self._working.values()):
-            self._sleeping = sorted(s for s in self._sleeping if s[2].order.status is OPEN)
-            self._working = {id: resting.order for _, id, resting in self._sleeping}
-        return iter(self._working.values())
 
     def use(self) -> None:
         self.is_in_use = True
@@ -60,8 +53,7 @@ class RestingOrders:
         """Trade the market orders in `at_open` and the resting orders that this bar reaches."""
         woken = []
         while self._sleeping and self._sleeping[0][0] <= bar:
-            _, id, resting = heapq.heappop(self._sleeping)
-            del self._working[id]
+            resting = heapq.heappop(self._sleeping)[2]
             if resting.order.status is OPEN:
                 resting.trail(self._bars, bar)
                 woken.append(resting)
@@ -98,10 +90,11 @@ class RestingOrders:
     def _sleep(self, resting: Resting, bar: int) -> None:
         order = resting.order
         heapq.heappush(self._sleeping, (resting.next_bar(self._bars, bar + 1), order.id, resting))
-        self._working[order.id] = order
 
     def _candle(self, bar: int, column: int) -> Candle:
-        return Candle(*[table[bar, column] for table in self._prices])
+        opens, highs, lows, closes = self._prices
+        cell = bar, column
+        return Candle(opens[cell], highs[cell], lows[cell], closes[cell])
 
     def _worst_first(self, bar: int, matches: list[Match]) -> list[Match]:
         """Stops before limits, since a bar cannot tell which of its extremes came first."""
@@ -127,8 +120,9 @@ class RestingOrders:
                 # The entry bar's extreme may lie before the entry, unless that was at the open.
                 resting = Resting(order, bar if price == candle.open else bar + 1)
                 woken.append(resting)
-                if_certain = Resting(order, bar).match(certain)
-                if if_certain is None and Resting(order, bar).match(possible) is not None:
+                if certain != possible and (
+                    Resting(order, bar).match(certain) != Resting(order, bar).match(possible)
+                ):
                     self.ambiguous_bars.add((bar, entry.column))
                 # In doubt a stop-loss is hit, and a take-profit is not.
                 exit_price = resting.match(certain if order.stop is None else possible)

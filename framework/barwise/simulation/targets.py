@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from barwise.errors import BarwiseError, PluginError
+from barwise.errors import BarwiseError, PluginError, SettingError
 from barwise.simulation.broker import Broker
 from barwise.simulation.execution import NO_LOT
 from barwise.simulation.market import Market
@@ -71,6 +71,8 @@ def allocated(allocator: Allocator, market: Market, wanted: Weights) -> tuple[We
             np.asarray(allocator.weights(market, np.array(columns), np.sign(given))),
             "",
         )
+    except SettingError:
+        raise
     except BarwiseError as error:
         shares, failure = np.ones(len(columns)), str(error) or "no solution"
     if shares.shape != given.shape or not ((shares >= 0).all() and 0 < shares.sum() < np.inf):

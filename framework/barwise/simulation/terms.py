@@ -49,6 +49,7 @@ class Allocator:
         """A share, not negative, for each of `columns`; `sides` is 1 for long and -1 for short.
 
         Raise `BarwiseError` if there is no solution: it is recorded, and equal shares are used.
+        A `SettingError` stops the run.
         """
         raise NotImplementedError("An Allocator must define weights(self, market, columns, sides).")
 

@@ -86,9 +86,14 @@ def test_a_bar_that_is_missing_is_not_scored_as_no_change():
 
 def test_a_forecaster_trades_only_when_the_move_beats_a_round_trip():
     bars = make_bars(A=[100] * 6)
-    forecasts = 101.5, 103, 99, np.nan, 97, 97
+    forecasts = 101.5, 103, 99, 100, 97, 97
     result = bw.simulate(Says(*forecasts), bars, cash=1010, commission={"rate": 0.01})
     assert fills(result) == [(2, 10, 100), (5, -10, 100)]
+
+
+def test_without_a_forecast_there_is_no_position():
+    result = bw.simulate(Says(101, np.nan, np.nan, np.nan), make_bars(A=[100, None, 100, 100]))
+    assert result.positions["A"].tolist() == [0, 0, 1000, 0]
 
 
 def test_long_short_gives_each_symbol_an_equal_slot():

@@ -176,9 +176,14 @@ def test_skipping_bars_gives_the_same_result_as_visiting_each(market, script, te
     terms |= {"slippage": slippage, "debt_rate": 0.1 * (len(script) % 2)}
     skipping = bw.simulate(Trader(script, "acts"), bars_of(market), **terms)
     look = MarginWatch.look
+
+    def look_afresh(watch, bar):
+        watch._safe_until = 0
+        return look(watch, bar)[0], bar + 1
+
     with (  # switch off the searches that let the broker sleep
         patch.object(Resting, "next_bar", lambda resting, bars, start: start),
-        patch.object(MarginWatch, "look", lambda watch, bar: (look(watch, bar)[0], bar + 1)),
+        patch.object(MarginWatch, "look", look_afresh),
     ):
         visiting = bw.simulate(Trader(script), bars_of(market), **terms)
     assert skipping.fills.equals(visiting.fills)
