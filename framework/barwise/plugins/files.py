@@ -1,6 +1,8 @@
 """Importing plugins from the user's own files."""
 
+import ast
 import hashlib
+import os
 import sys
 from importlib import invalidate_caches
 from pathlib import Path
@@ -8,23 +10,38 @@ from types import ModuleType
 
 from barwise.errors import SettingError, plugin_failure, suggest
 
-# The modules that plugin files imported from their own folders, and the folders put on sys.path
+# The modules that plugin files import from their own folders, and the folders put on sys.path
 # for that. They are process-wide, so the next run must take them away to see today's code.
 _siblings: set[str] = set()
 _folders: list[str] = []
 
 
 class PluginFiles:
-    """The plugin files of one run. Each is executed afresh, and can import its siblings."""
+    """The plugin files of one run. Each is executed afresh, and can import its siblings.
+
+    Attributes:
+        sources: For each file, by the path that it was asked for: itself and its siblings.
+        mirror: A folder that stands in for the root of the disk, on a worker that was sent copies.
+    """
 
     def __init__(self) -> None:
         self.modules: dict[Path, ModuleType] = {}
-        self.sources: set[Path] = set()  # the files and the siblings that they imported
+        self.sources: dict[Path, set[Path]] = {}
+        self.mirror: Path | None = None
 
-    def load(self, path: Path) -> ModuleType:
+    def load(self, asked: Path) -> ModuleType:
+        if asked in self.modules:
+            return self.modules[asked]
+        path = asked
+        if self.mirror and not path.is_relative_to(self.mirror):
+            path = mirrored(path, self.mirror)
         path = path.resolve()
-        if path in self.modules:
-            return self.modules[path]
+        if path not in self.modules:
+            self.modules[path] = self._execute(path)
+        self.modules[asked], self.sources[asked] = self.modules[path], self.sources[path]
+        return self.modules[path]
+
+    def _execute(self, path: Path) -> ModuleType:
         if not path.is_file():
             remedy = suggest(path.name, [each.name for each in path.parent.glob("*.py")])
             raise SettingError((), f"there is no file {path}. {remedy}")
@@ -39,6 +56,7 @@ class PluginFiles:
         module = ModuleType(f"barwise_file_{digest}")
         module.__file__ = str(path)
         sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
+        self.sources[path] = with_siblings(path)
         before = set(sys.modules)
         # Cached bytecode is matched by size and whole seconds, and would hide a quick edit.
         writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -48,22 +66,55 @@ class PluginFiles:
             raise plugin_failure(f"{path} could not be loaded", error) from error
         finally:
             sys.dont_write_bytecode = writes_bytecode
-            self._note_siblings(path.parent, set(sys.modules) - before)
-        self.modules[path] = module
-        self.sources.add(path)
+            for name in set(sys.modules) - before:
+                if file := _file_in(path.parent, name):
+                    _siblings.update({name, name.partition(".")[0]})
+                    self.sources[path].add(file)
         return module
 
-    def _note_siblings(self, folder: Path, imported: set[str]) -> None:
-        for name in imported:
-            # By top-level name, since an environment inside the folder holds no siblings.
-            top = folder / name.partition(".")[0]
-            file = getattr(sys.modules[name], "__file__", None)
-            if file and (Path(file) == top.with_suffix(".py") or Path(file).is_relative_to(top)):
-                _siblings.update({name, top.name})
-                self.sources.add(Path(file))
+
+def with_siblings(path: Path) -> set[Path]:
+    """A file, and all that it imports from its folder, also by imports inside functions."""
+    folder, found, waiting = path.parent, set(), [path]
+    while waiting:
+        if (file := waiting.pop()) not in found:
+            found.add(file)
+            for name in _imported_names(file):
+                waiting += [*folder.glob(f"{name}.py"), *(folder / name).rglob("*.py")]
+    return found
+
+
+def mirrored(path: Path, mirror: Path) -> Path:
+    """Where the copy of a file lies."""
+    return mirror.joinpath(*Path(os.path.normpath(path)).parts[1:])
+
+
+def _imported_names(file: Path) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError, OSError):
+        return set()  # importing it will say what is wrong
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module and not n.level]
+    return {name.partition(".")[0] for name in names}
+
+
+def _file_in(folder: Path, name: str) -> Path | None:
+    """The file of an imported module, if it is a sibling."""
+    # By top-level name, since an environment inside the folder holds no siblings.
+    top = folder / name.partition(".")[0]
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    if file and (Path(file) == top.with_suffix(".py") or Path(file).is_relative_to(top)):
+        return Path(file)
+    return None
 
 
 def _forget_earlier_runs() -> None:
+    for folder in map(Path, _folders):  # for siblings that were imported while a strategy ran
+        names = {entry.stem for entry in folder.glob("*")} - {"__main__", "barwise"}
+        for name in list(sys.modules):
+            if (top := name.partition(".")[0]) in names and _file_in(folder, name):
+                _siblings.update({name, top})
     while _siblings:
         sys.modules.pop(_siblings.pop(), None)
     sys.path[:] = [entry for entry in sys.path if entry not in _folders]

@@ -14,6 +14,7 @@ from pydantic import Field
 from barwise.errors import BarwiseError, Key, SettingError
 from barwise.runfile.document import MOST_BYTES, Document
 from barwise.runfile.settings import Settings
+from barwise.runfile.sweep_settings import SweepSettings
 from barwise.validation import validate
 
 BASELINE = "naive"
@@ -25,7 +26,8 @@ class RunSettings(Settings):
     strategies: dict[str, dict[str, Any] | None] = Field(
         {}, description="Parameters by label. `use` names the plugin, and defaults to the label."
     )
-    sweep: dict[str, Any] | None = Field(None, description="Values to try, by dotted key.")
+    sweep: SweepSettings | None = Field(None, description="Values to try, by dotted key.")
+    folder: str | None = Field(None, description="Where paths start, if not beside this file.")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class RunFile:
 
     @property
     def folder(self) -> Path:
-        return self.path.absolute().parent
+        """What the file's relative paths start from."""
+        return self.path.absolute().parent / str(self.keys.get("folder") or "")
 
     def settings(self) -> RunSettings:
         with self.locating_errors():

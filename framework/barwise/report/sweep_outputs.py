@@ -1,0 +1,69 @@
+"""The files that a sweep writes. docs/sweeps.md describes them."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import yaml
+
+from barwise.report.files import Content
+from barwise.report.spreadsheet import write_csv
+from barwise.runfile.document import Number
+
+if TYPE_CHECKING:
+    from barwise.sweeps.outcome import Sweep
+    from barwise.sweeps.winners import Winner
+
+MOST_RUN_FILES = 100
+
+
+def sweep_files(sweep: Sweep) -> dict[str, Content]:
+    files: dict[str, Content] = {
+        "trials.csv": partial(write_csv, sweep.trials),
+        "sweep.json": json.dumps(sweep.to_dict(), indent=2, allow_nan=False, default=_plain) + "\n",
+    }
+    if sweep.has_repeats:
+        files["seeds.csv"] = partial(write_csv, sweep.seeds)
+    for number, winner in enumerate(sweep.winners[:MOST_RUN_FILES], 1):
+        if winner.values is not None:
+            name = "best.yaml" if len(sweep.winners) == 1 else f"best-{number}.yaml"
+            files[name] = _best_run_file(sweep, winner)
+    if sweep.comparison:
+        from barwise.report.outputs import run_files
+
+        files["stretches.csv"] = partial(write_csv, sweep.stretches)
+        files |= run_files(sweep.comparison)
+    return files
+
+
+def _best_run_file(sweep: Sweep, winner: Winner) -> str:
+    run_file = sweep.tried.run_file.with_values(winner.values or {})
+    keys = {key: value for key, value in run_file.keys.items() if key != "sweep"}
+    keys["folder"] = str(run_file.folder.resolve())
+    return (
+        f"# The best of {winner.tried:,} in a sweep. Running it again on the same bars proves "
+        "nothing new:\n# its verdict will not know how many were tried.\n"
+    ) + yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+def _plain(value: Any) -> Any:
+    """For values that were given in Python."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+# A number keeps its spelling, since it may be a ticker.
+_Dumper.add_representer(
+    Number,
+    lambda dumper, number: dumper.represent_scalar(
+        dumper.resolve(yaml.ScalarNode, str(number), (True, False)), str(number)
+    ),
+)
+_Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_data(_plain(value)))

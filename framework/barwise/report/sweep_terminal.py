@@ -1,0 +1,84 @@
+"""A sweep as the terminal shows it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from barwise.sweeps.outcome import Sweep
+    from barwise.sweeps.winners import Winner
+
+MOST_SHOWN = 20
+
+
+def print_sweep(sweep: Sweep, console: Console) -> None:
+    def say(text: str, style: str = "") -> None:
+        # Labels and errors are the user's text, and must not steer the terminal.
+        shown = "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+        console.print(Text(shown, style), soft_wrap=True)
+
+    say(headline(sweep))
+    for winner in sweep.winners[:MOST_SHOWN]:
+        say("")
+        if winner.condition:
+            say(listed(winner.condition))
+        say(winner.sentence, "bold")
+        for line in details(winner, sweep.objective.metric):
+            say(f"  {line}")
+    if len(sweep.winners) > MOST_SHOWN:
+        say(f"\nThe other {len(sweep.winners) - MOST_SHOWN:,} conditions are in sweep.json.")
+    if sweep.comparison:
+        from barwise.report.terminal import print_comparison
+
+        print_comparison(sweep.comparison, console)
+    for note in sweep.notes:
+        say(note)
+
+
+def headline(sweep: Sweep) -> str:
+    goal = f"the {'highest' if sweep.objective.sign > 0 else 'lowest'} {sweep.objective.metric}"
+    trials = f"{len(sweep.tried.all):,} trials"
+    if sweep.walk:
+        rows = sweep.walk.stretches
+        changes = sum(row["handover"] != "unchanged" for row in rows[1:])
+        return (
+            f"{trials}, for {goal} before each of {len(rows):,} stretches. Out of sample from "
+            f"{rows[0]['start']} to {rows[-1]['end']}; changes of parameters: {changes:,}."
+        )
+    count = len(sweep.tried.conditions)
+    if count == 1:
+        return f"{trials}, for {goal}."
+    return f"{trials}, for {goal} under each of {count:,} conditions. P-values allow for them all."
+
+
+def details(winner: Winner, metric: str) -> list[str]:
+    lines = []
+    if winner.seed_range and winner.seeds > 1:
+        least, middle, most = winner.seed_range
+        lines.append(
+            f"Over {winner.seeds:,} seeds, {metric} has a median of {middle:.3g}, "
+            f"and ranges from {least:.3g} to {most:.3g}."
+        )
+    elif winner.seed_range and metric != "sharpe":
+        lines.append(f"Its {metric} is {winner.seed_range[1]:.4g}.")
+    if winner.deflated_sharpe is not None and winner.tried > 1:
+        lines.append(
+            f"Deflated Sharpe ratio {winner.deflated_sharpe:.2f}: luck alone would give the best "
+            f"of these a Sharpe of {winner.sharpe_by_luck or 0:.2f}."
+        )
+    if winner.overfitting_probability is not None:
+        lines.append(
+            f"Probability of overfitting {winner.overfitting_probability:.0%}: so often the best "
+            "in one half of the time is below the median in the other."
+        )
+    if winner.spa_p_value is not None and winner.tried > 1:
+        lines.append(f"Hansen's SPA, for any of them against naive: p = {winner.spa_p_value:.2g}.")
+    return lines
+
+
+def listed(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items())

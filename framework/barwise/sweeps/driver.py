@@ -1,0 +1,199 @@
+"""A sweep from start to finish."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from barwise.errors import BarwiseError, SettingError
+from barwise.report.files import STATE, check_folder
+from barwise.runfile.runfile import BASELINE, RunFile, RunSettings
+from barwise.runfile.sweep_settings import SweepSettings
+from barwise.running.comparison import Progress
+from barwise.sweeps.inputs import Inputs
+from barwise.sweeps.outcome import SWEEP_FILES, Sweep
+from barwise.sweeps.pool import Pool
+from barwise.sweeps.runner import Runner
+from barwise.sweeps.search import optuna_rounds, random_points
+from barwise.sweeps.space import (
+    Axis,
+    Point,
+    combined,
+    grid,
+    grid_size,
+    read_axes,
+    refuse_too_many,
+    role_of,
+)
+from barwise.sweeps.store import Store
+from barwise.sweeps.stretches import Stretch, cut_stretches, moments
+from barwise.sweeps.trials import Run, Trial, Trials
+from barwise.sweeps.walk_forward import walk
+from barwise.sweeps.winners import Objective
+from barwise.sweeps.workshop import Workshop
+from barwise.validation import validate
+
+MOST_WORKERS = 1024
+
+
+def sweep(
+    path: str | Path,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    set: Mapping[str, Any] | None = None,
+) -> Sweep:
+    """Run a run file's `sweep`. `set` overrides keys by dotted path.
+
+    With `out`, results are written there, and a sweep that was interrupted resumes. `workers` is
+    a number of processes, by default all cores. `cluster` is the address of a Dask scheduler.
+    """
+    run_file = RunFile.read(path).with_values(set or {})
+    return run_sweep(run_file, None if out is None else Path(out), workers, cluster)
+
+
+def run_sweep(
+    run_file: RunFile,
+    out: Path | None,
+    workers: int | None,
+    cluster: str | None,
+    progress: Progress = lambda step, done, total: None,
+) -> Sweep:
+    if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MOST_WORKERS):
+        raise BarwiseError(
+            f"workers is {workers!r}. Give a number from 1 to {MOST_WORKERS:,}, "
+            "or leave it out to use all cores."
+        )
+    if out:
+        check_folder(out, SWEEP_FILES)
+    with run_file.locating_errors():
+        outcome = _Sweeper(run_file, progress).run(out, workers, cluster)
+    if out:
+        progress("writing", 0, 1)
+        with closing(outcome):
+            outcome.save(out)
+    outcome.raise_if_void(out)
+    return outcome
+
+
+class _Sweeper:
+    def __init__(self, run_file: RunFile, progress: Progress) -> None:
+        self.run_file, self.progress = run_file, progress
+        # Only these keys: the others may be incomplete until a trial's values are in.
+        own = {key: value for key, value in run_file.keys.items() if key in ("sweep", "seed")}
+        settings = validate(RunSettings, own | {"data": None})
+        self.settings, self.seed = settings.sweep or SweepSettings.model_validate({}), settings.seed
+        metric = self.settings.minimize or self.settings.maximize or "sharpe"
+        self.objective = Objective(metric, -1 if self.settings.minimize else 1)
+        self.axes = read_axes(run_file, self.settings)
+        self.inputs = Inputs(run_file)
+        self.workshop = Workshop(run_file, self.inputs.registry, self.inputs.data)
+        self.trials = Trials(run_file)
+        self.stretches: list[Stretch] = []
+        self.expected = 0
+
+    def run(self, out: Path | None, workers: int | None, cluster: str | None) -> Sweep:
+        if self.settings.walk_forward:
+            self.axes.insert(0, self._training_windows())
+        rounds = self._rounds()
+        opening = next(rounds)
+        self.inputs.find_files(self.axes)
+        firsts = self._first_sound_runs()
+        if out:
+            store = Store(out / STATE / "sweep.sqlite", self.inputs.fingerprint())
+        else:
+            store = Store(None, "")
+        try:
+            pool = Pool(self.inputs, self.workshop, workers, cluster, store.is_resumed)
+            runner = Runner(self.trials, pool, store, self.objective, self.progress)
+            runner.expected = self.expected
+            with closing(pool):
+                for trials in chain([opening], rounds):
+                    runner.finish((run for trial in trials for run in trial.runs), firsts)
+                runner.check_winners()
+            outcome = Sweep(self.trials, self.axes, self.settings, self.objective, store, self.seed)
+            outcome.resumed = runner.resumed
+            if self.stretches and not outcome.is_void:
+                choices = [self.objective.best(each) for each in self.trials.conditions.values()]
+                outcome.walk = walk(
+                    self.run_file, self.workshop, self.stretches, choices, self.progress
+                )
+        except BaseException:
+            store.close()
+            raise
+        return outcome
+
+    def _rounds(self) -> Iterator[list[Trial]]:
+        """The trials, all at once unless Optuna needs results before it suggests more."""
+        search = self.settings.search
+        if search is None:
+            refuse_too_many(self.axes)
+            return iter([[self.trials.add(point) for point in grid(self.axes)]])
+        searched = [axis for axis in self.axes if axis.roles == {"parameter"}]
+        fixed = [axis for axis in self.axes if axis not in searched]
+        if not searched:
+            problem = "a search samples strategies' parameters, and none is swept. Take it out."
+            raise SettingError(("sweep", "search"), problem)
+        budget = int(min(search.budget, grid_size(searched)))
+        refuse_too_many(fixed, budget)
+        if search.method == "optuna" and budget < grid_size(searched):
+            self.expected = budget * int(grid_size(fixed))
+            return optuna_rounds(self.trials, searched, fixed, budget, self.seed, self.objective)
+        points = random_points(searched, budget, self.seed)
+        return iter([[self.trials.add(combined([a, b])) for a in grid(fixed) for b in points]])
+
+    def _training_windows(self) -> Axis:
+        assert self.settings.walk_forward
+        for key in (key for axis in self.axes for key in axis.keys):
+            if role_of(key) == "condition":
+                raise SettingError(
+                    ("sweep", key),
+                    "a walk forward is one account, so only parameters and seeds can vary. "
+                    "Run it once for each value of this key, with --set.",
+                )
+        self.inputs.load({})
+        stage = self.workshop.stage({})
+        self.stretches = cut_stretches(stage.bars, stage.first, self.settings.walk_forward)
+        starts = moments(stage.bars, [each.train_first for each in self.stretches])
+        ends = moments(stage.bars, [each.train_stop - 1 for each in self.stretches])
+        # The benchmark need not reach back into the past, unless the choice depends on it.
+        is_needed = self.objective.metric in ("alpha", "beta", "information_ratio")
+        is_needed |= self.objective.metric in stage.extra_metrics
+        rest = {"benchmark": None} if stage.benchmark is not None and not is_needed else {}
+        return Axis(
+            "stretch",
+            [
+                Point({"start": start, "end": end, **rest}, {"stretch": number})
+                for number, (start, end) in enumerate(zip(starts, ends, strict=True), 1)
+            ],
+        )
+
+    def _first_sound_runs(self) -> list[Run]:
+        """Each strategy's first run that can be set up. A mistake common to all stops the sweep."""
+        by_label: dict[str, list[Run]] = {}
+        for run in self.trials.runs.values():
+            by_label.setdefault(run.label, []).append(run)
+        if len(by_label) == 1:
+            problem = "there is only the baseline to sweep. Add a strategy."
+            raise SettingError(("strategies",), problem)
+        firsts = [
+            self._first_sound(runs, partial(self.workshop.strategy, label=label))
+            for label, runs in by_label.items()
+        ]
+        for run in by_label[BASELINE]:  # there is one for each condition
+            self.inputs.load(run.values)
+        self._first_sound(by_label[BASELINE], self.workshop.stage)
+        return firsts
+
+    def _first_sound(self, runs: Iterable[Run], set_up: Callable[[dict[str, Any]], object]) -> Run:
+        errors: list[BarwiseError] = []
+        for run in runs:
+            try:
+                with self.run_file.with_values(run.values).locating_errors():
+                    set_up(run.values)
+                return run
+            except BarwiseError as error:
+                errors = errors or [error]
+        raise errors[0]

@@ -1,0 +1,129 @@
+"""All that a sweep's results depend on: the keys, the data and the code."""
+
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from barwise.bars import Bars
+from barwise.data import load_data
+from barwise.errors import BarwiseError
+from barwise.plugins.files import with_siblings
+from barwise.plugins.registry import Registry
+from barwise.runfile.runfile import RunFile
+from barwise.sweeps.space import Axis
+from barwise.sweeps.trials import fingerprint
+from barwise.validation import under
+
+
+class Inputs:
+    """Loads each set of data once, however many trials use it.
+
+    Attributes:
+        data: By the fingerprint of its section: the bars, or why they could not be loaded.
+        files: The plugin files and their siblings, and other files that parameters name. Each is
+            listed under the path at which a worker will look for it.
+    """
+
+    def __init__(self, run_file: RunFile) -> None:
+        self.run_file = run_file
+        self.registry = Registry(run_file.folder.resolve())
+        self.data: dict[str, Bars | BarwiseError] = {}
+        self.files: dict[Path, Path] = {}
+
+    def load(self, values: Mapping[str, Any]) -> None:
+        """Load the data and the benchmark of a trial."""
+        for name, section in data_sections(self.run_file.with_values(values).keys).items():
+            if (key := fingerprint(section)) not in self.data:
+                try:
+                    with under(name):
+                        self.data[key] = load_data(section, self.registry)
+                except BarwiseError as error:
+                    self.data[key] = error
+
+    def find_files(self, axes: list[Axis]) -> None:
+        keys = {k: v for k, v in self.run_file.keys.items() if k not in ("data", "sweep")}
+        swept = [
+            value
+            for axis in axes
+            if not axis.is_ordered
+            for index in range(int(axis.size))
+            for key, value in axis.point(index).values.items()
+            if key.partition(".")[0] not in ("data", "benchmark")
+        ]
+        for text in set(_texts([keys | {"benchmark": None}, swept])):
+            file = text.rpartition(":")[0]
+            try:
+                self._add(
+                    self.registry.folder / Path(file if file.endswith(".py") else text).expanduser()
+                )
+            except (OSError, RuntimeError, BarwiseError):
+                continue  # it is no path, or the trials that use it will say what is wrong
+
+    def fingerprint(self) -> str:
+        """Changes if the run file, the data, a plugin, barwise or an installed version does."""
+        data = {key: _hash_bars(bars) for key, bars in self.data.items() if isinstance(bars, Bars)}
+        files = {str(path): _hash_files([source]) for path, source in self.files.items()}
+        versions = {each.name for entry in sys.path for each in Path(entry).glob("*.dist-info")}
+        return fingerprint([self.run_file.keys, data, files, installed_code(), sorted(versions)])
+
+    def _add(self, path: Path) -> None:
+        if not path.is_file():
+            return
+        self.files[path] = real = path.resolve()
+        if path.suffix == ".py":
+            self.files |= {path.parent / f.relative_to(real.parent): f for f in with_siblings(real)}
+            self.registry.files.load(path)  # finds imports by a computed name too
+            for source in self.registry.files.sources[path] - {real}:
+                self.files[path.parent / source.relative_to(real.parent)] = source
+
+
+def data_sections(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """A benchmark is either data of its own or the name of a symbol."""
+    names = ["data", "benchmark"] if isinstance(keys.get("benchmark"), Mapping) else ["data"]
+    return {name: keys.get(name) for name in names}
+
+
+def installed_code() -> dict[str, str]:
+    """A hash of the Python files of barwise and of each installed plugin's package."""
+    tops = {"barwise"} | {point.module.partition(".")[0] for point in entry_points(group="barwise")}
+    hashes = {}
+    for top in sorted(tops):
+        if (spec := find_spec(top)) is None:
+            continue
+        folders = map(Path, spec.submodule_search_locations or ())
+        files = {file for folder in folders for file in folder.rglob("*.py")}
+        if not files and spec.origin:
+            module = Path(spec.origin)
+            files = {module} if "site-packages" in module.parts else with_siblings(module)
+        hashes[top] = _hash_files(sorted(files))
+    return hashes
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str | Path):
+        yield str(value)
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+
+
+def _hash_files(paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _hash_bars(bars: Bars) -> str:
+    digest = hashlib.sha256(repr((bars.symbols, bars.timezone, list(bars.extras))).encode())
+    tables = [bars.time.view(np.int64), bars.open, bars.high, bars.low, bars.close, bars.volume]
+    for table in [*tables, bars.members, bars.share_factor, *bars.extras.values()]:
+        digest.update(b"none" if table is None else np.ascontiguousarray(table).data)
+    return digest.hexdigest()

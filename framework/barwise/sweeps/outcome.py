@@ -1,0 +1,232 @@
+"""What a sweep found. Tables and statistics are worked out when they are first read."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from barwise.errors import BarwiseError, LookAheadError
+from barwise.runfile.runfile import BASELINE
+from barwise.runfile.sweep_settings import SweepSettings
+from barwise.sweeps.space import Axis, Point, value_at
+from barwise.sweeps.store import Store
+from barwise.sweeps.trials import Condition, Run, Trials
+from barwise.sweeps.winners import Objective, Winner, judge
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from barwise.running.comparison import Comparison
+    from barwise.sweeps.walk_forward import Walk
+
+FORMAT = 1
+SWEEP_FILES = (
+    *("trials.csv", "seeds.csv", "stretches.csv", "sweep.json", "report.html"),
+    *("best.yaml", "best-[0-9]*.yaml"),
+)
+
+
+class Sweep:
+    """The trials of a sweep, and its winners or its walk forward.
+
+    Attributes:
+        resumed: How many runs were taken over from an earlier, unfinished sweep.
+    """
+
+    def __init__(
+        self,
+        tried: Trials,
+        axes: Sequence[Axis],
+        settings: SweepSettings,
+        objective: Objective,
+        store: Store,
+        seed: int,
+    ) -> None:
+        self.tried, self.axes, self.settings, self.objective = tried, axes, settings, objective
+        self._store, self._seed = store, seed
+        self.resumed = 0
+        self.walk: Walk | None = None
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row per trial and strategy: the swept keys, `strategy`, the metrics and `error`."""
+        import pandas as pd
+
+        trials = self.tried.all
+        runs = [run for trial in trials for run in trial.runs]
+        numbers = np.repeat(np.arange(len(trials)), [len(trial.runs) for trial in trials])
+        table = self._swept([trial.point for trial in trials]).iloc[numbers]
+        columns = {
+            "strategy": [run.label for run in runs],
+            **{name: _figures(runs, name) for name in self._metric_names},
+            "error": pd.array([run.error for run in runs], dtype="string"),
+        }
+        parts = [{"trial": numbers + 1}, table.reset_index(drop=True), columns]
+        return pd.concat(map(pd.DataFrame, parts), axis=1)
+
+    @cached_property
+    def seeds(self) -> pd.DataFrame:
+        """A row per candidate and baseline: each metric's median, least and most over the seeds."""
+        import pandas as pd
+
+        candidates = [
+            candidate
+            for condition in self.tried.conditions.values()
+            for candidate in (*condition.candidates.values(), condition.baseline)
+        ]
+        points = [
+            Point(condition.values | each.parameters, self._names(condition) | names)
+            for condition in self.tried.conditions.values()
+            for each in (*condition.candidates.values(), condition.baseline)
+            for names in [each.point.names if each.parameters else {}]
+        ]
+        runs = [run for candidate in candidates for run in candidate.runs]
+        counts = [len(candidate.runs) for candidate in candidates]
+        figures = pd.DataFrame({name: _figures(runs, name) for name in self._metric_names})
+        spread = figures.groupby(np.repeat(np.arange(len(counts)), counts))
+        spread = spread.agg(["median", "min", "max"])
+        spread.columns = [f"{name}_{kind}" for name, kind in spread.columns]
+        about = {
+            "strategy": [candidate.label for candidate in candidates],
+            "seeds": counts,
+            "failed": [sum(run.error is not None for run in each.runs) for each in candidates],
+        }
+        swept = pd.DataFrame([point.names | point.values for point in points])
+        return pd.concat([swept, pd.DataFrame(about), spread], axis=1)
+
+    @cached_property
+    def winners(self) -> list[Winner]:
+        """One for each condition. A walk forward has none: see `comparison`."""
+        if self.is_void or self.settings.walk_forward:
+            return []
+        is_adaptive = bool(self.settings.search and self.settings.search.method == "optuna")
+        conditions = [(self.shown(each), each) for each in self.tried.conditions.values()]
+        return judge(conditions, self.objective, self._store, self._seed, is_adaptive)
+
+    @property
+    def winner(self) -> Winner:
+        """The winner of a sweep that has one condition."""
+        if len(self.winners) != 1:
+            raise BarwiseError(
+                f"This sweep has {len(self.winners)} winners, one for each set of conditions. "
+                "Read `winners`, or `comparison` after a walk forward."
+            )
+        return self.winners[0]
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """A walk forward's out-of-sample account, beside the baseline."""
+        return self.walk.comparison if self.walk else None
+
+    @cached_property
+    def stretches(self) -> pd.DataFrame:
+        """What a walk forward traded when."""
+        import pandas as pd
+
+        return pd.DataFrame(self.walk.stretches if self.walk else [])
+
+    @cached_property
+    def failures(self) -> list[Run]:
+        return [run for run in self.tried.runs.values() if run.error is not None]
+
+    @property
+    def has_repeats(self) -> bool:
+        conditions = self.tried.conditions.values()
+        return any(len(each.runs) > 1 for c in conditions for each in c.candidates.values())
+
+    @property
+    def is_void(self) -> bool:
+        """Whether a strategy looked ahead, or every run failed. Then nothing is a winner."""
+        rivals = (run for run in self.tried.runs.values() if run.label != BASELINE)
+        return any(run.looks_ahead for run in self.failures) or all(run.error for run in rivals)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.resumed:
+            notes.append(f"Resumed: {self.resumed:,} of {len(self.tried.runs):,} runs were done.")
+        if self._store.discarded:
+            notes.append("Begun afresh: the run file, the data or the code has changed.")
+        if self.failures:
+            notes.append(
+                f"{len(self.failures):,} of {len(self.tried.runs):,} runs failed. "
+                f"The first, {_described(self.failures[0])}"
+            )
+        return notes
+
+    def shown(self, condition: Condition) -> dict[str, Any]:
+        """What tells a condition from the others: its cases' names, and its values."""
+        return self._names(condition) | condition.values
+
+    def raise_if_void(self, out: Path | None) -> None:
+        if not self.is_void:
+            return
+        where = f"\nThe trials are in {out / 'trials.csv'}." if out else ""
+        if caught := next((run for run in self.failures if run.looks_ahead), None):
+            # Among its other trials, the best would be those whose leak went unnoticed.
+            raise LookAheadError(f"The sweep has no winner, because of {_described(caught)}{where}")
+        raise BarwiseError(f"Every trial failed. The first, {_described(self.failures[0])}{where}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of sweep.json."""
+        return {
+            "format": FORMAT,
+            "trials": len(self.tried.all),
+            "runs": len(self.tried.runs),
+            "failed": len(self.failures),
+            "maximize" if self.objective.sign > 0 else "minimize": self.objective.metric,
+            "winners": [
+                {"beats_naive": each.beats_naive, "sentence": each.sentence, **asdict(each)}
+                for each in self.winners
+            ],
+            "stretches": self.walk.stretches if self.walk else [],
+        }
+
+    def save(self, folder: str | Path) -> None:
+        """Write trials.csv, the best run file and the report."""
+        from barwise.report.files import write_folder
+        from barwise.report.sweep_outputs import sweep_files
+
+        write_folder(Path(folder), sweep_files(self))
+
+    def close(self) -> None:
+        """Let go of the runs on disk. Winners that were not read before cannot be judged after."""
+        self._store.close()
+
+    def __repr__(self) -> str:
+        return f"<Sweep: {len(self.tried.all):,} trials, {len(self.failures):,} failed runs>"
+
+    @cached_property
+    def _metric_names(self) -> list[str]:
+        return list({name: None for run in self.tried.runs.values() for name in run.metric_names})
+
+    def _names(self, condition: Condition) -> dict[str, Any]:
+        own = {axis.name for axis in self.axes if axis.roles <= {"condition"}}
+        return {key: name for key, name in condition.point.names.items() if key in own}
+
+    def _swept(self, points: list[Point]) -> pd.DataFrame:
+        """Where a case leaves a key out, the run file's own value is shown."""
+        import pandas as pd
+
+        names = dict.fromkeys(name for point in points for name in point.names)
+        columns = {name: [point.names.get(name) for point in points] for name in names}
+        for key in (key for axis in self.axes for key in axis.keys):
+            own = value_at(self.tried.run_file.keys, key)
+            columns[key] = [point.values.get(key, own) for point in points]
+        return pd.DataFrame(columns)
+
+
+def _figures(runs: Sequence[Run], name: str) -> Any:
+    values = (run.metric(name) for run in runs)
+    return np.fromiter((math.nan if value is None else value for value in values), float)
+
+
+def _described(run: Run) -> str:
+    values = ", ".join(f"{key}={value}" for key, value in run.values.items())
+    return f"the trial with {values}: {run.error}"

@@ -1,0 +1,171 @@
+"""Is the best of many any good? Three answers, from a few sums of each run's returns.
+
+A run is summarized by the sums of its excess returns and their squares over slices of time. So
+the cost here does not depend on the number of bars, and candidates are read a chunk at a time.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from barwise.arrays import Floats, Indices
+
+SLICES = 384
+RESAMPLES = 1999
+GROUPS = 12  # of slices; the overfitting test tries all 924 ways to halve them
+CHUNK = 256
+
+_NORMAL = NormalDist()
+
+
+def summarize(excess: Floats) -> Floats:
+    """The count, skewness and kurtosis, then each slice's sum, then its sum of squares."""
+    count = len(excess)
+    if count < 2:
+        return np.zeros(3)
+    centred = excess - excess.mean()
+    squares = centred * centred
+    variance = float(squares.mean())
+    skew = kurtosis = 0.0
+    if variance > 1e-30:
+        skew = (squares * centred).mean() / variance**1.5
+        kurtosis = (squares * squares).mean() / variance**2
+    starts = _edges(count, SLICES)[:-1]
+    sums = [np.add.reduceat(values, starts) for values in (excess, excess * excess)]
+    return np.concatenate([[count, skew, kurtosis], *sums])
+
+
+class Summaries:
+    """Summaries of runs over the same bars, a row each."""
+
+    def __init__(self, rows: Iterable[Floats]) -> None:
+        table = np.array(list(rows))
+        self.count = int(table[0, 0])
+        self.skew, self.kurtosis = table[:, 1], table[:, 2]
+        self.sums, self.squares = np.hsplit(table[:, 3:], 2)
+        self.lengths = np.diff(_edges(self.count, SLICES))
+        self.mean = self.sums.sum(axis=1, keepdims=True) / self.count
+        self.variance = self.squares.sum(axis=1, keepdims=True) / self.count - self.mean**2
+
+    def sharpe_terms(self) -> Floats:
+        """Each slice's part in the Sharpe ratio per bar. A row's mean is that ratio.
+
+        The second term is the slice's effect through the variance, to first order.
+        """
+        spread = self.squares - 2 * self.mean * self.sums + self.lengths * self.mean**2
+        terms = self.sums - self.mean / 2 * (spread / self.variance - self.lengths)
+        scaled: Floats = terms / np.sqrt(self.variance) * len(self.lengths) / self.count
+        return scaled
+
+    def grouped(self) -> Floats:
+        """Run x (bars, sum, sum of squares) x group."""
+        parts = np.stack(np.broadcast_arrays(self.lengths, self.sums, self.squares), axis=1)
+        return np.add.reduceat(parts, _edges(len(self.lengths), GROUPS)[:-1], axis=2)
+
+
+def expected_best_sharpe(variance: float, tried: int) -> float:
+    """The Sharpe ratio that the best of `tried` worthless candidates is expected to show."""
+    if tried < 2:
+        return 0.0
+    near, far = (_NORMAL.inv_cdf(1 - 1 / n) for n in (tried, tried * math.e))
+    return math.sqrt(variance) * ((1 - np.euler_gamma) * near + np.euler_gamma * far)
+
+
+def deflated_sharpe(
+    sharpe: float, threshold: float, bars: int, skew: float, kurtosis: float
+) -> float:
+    """The confidence that the true Sharpe ratio is above `threshold`. Both are per bar."""
+    variance = max(1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2, 1e-12)
+    return _NORMAL.cdf((sharpe - threshold) * math.sqrt((bars - 1) / variance))
+
+
+class Superiority(NamedTuple):
+    """P-values: that no candidate beats the baseline, and that the winner does not."""
+
+    any_p: float
+    winner_p: float
+    winner_p_alone: float  # as if nothing else had been tried
+
+
+def superior_predictive_ability(
+    leads: Iterable[Floats], winner_lead: Floats, bars: int, seed: int
+) -> Superiority:
+    """Hansen's test, with the consistent p-value. `leads` come in chunks of candidate x slice.
+
+    arch's `SPA` is the same test, but holds every resample of every candidate in memory.
+    """
+    slices = len(winner_lead)
+    weights = _resample_weights(slices, block_length(bars, slices), seed)
+    hopeless = -math.sqrt(2 * math.log(math.log(bars)))
+
+    def studentized(lead: Floats) -> tuple[Floats, Floats]:
+        mean = lead.mean(axis=1, keepdims=True)
+        noise = (lead - mean) @ weights
+        error = noise.std(axis=1, keepdims=True)
+        differs = error[:, 0] > 1e-10  # the baseline in disguise has no lead to test
+        return mean[differs] / error[differs], noise[differs] / error[differs]
+
+    best, luck = 0.0, np.zeros(RESAMPLES)
+    for lead in leads:
+        score, noise = studentized(lead)
+        best = score.max(initial=best)
+        # Candidates that are clearly worse keep their handicap, so they hardly raise the bar.
+        noise += np.where(score < hopeless, score, 0)
+        luck = np.maximum(luck, noise.max(axis=0, initial=0))
+    own = float(studentized(winner_lead[np.newaxis])[0].sum())
+    any_p, winner_p = ((np.count_nonzero(luck >= s) + 1) / (RESAMPLES + 1) for s in (best, own))
+    return Superiority(float(any_p), float(winner_p), _NORMAL.cdf(-own))
+
+
+def block_length(bars: int, slices: int) -> float:
+    """The bootstrap's mean block, in slices."""
+    return max(2.0, math.cbrt(bars) * slices / bars)
+
+
+def overfitting_probability(grouped: Floats) -> float:
+    """How often the best in one half of the time is below the median in the other half."""
+    choices = itertools.combinations(range(GROUPS), GROUPS // 2)
+    halves = np.array([[group in chosen for group in range(GROUPS)] for chosen in choices], float).T
+    chunks = [grouped[first : first + CHUNK] for first in range(0, len(grouped), CHUNK)]
+    every = np.arange(halves.shape[1])
+    best, later = np.full(len(every), -np.inf), np.zeros(len(every))
+    for chunk in chunks:
+        inside, outside = _sharpes(chunk @ halves, -np.inf), _sharpes(chunk @ (1 - halves), 0)
+        leader = inside.argmax(axis=0), every
+        later = np.where(inside[leader] > best, outside[leader], later)
+        best = np.maximum(best, inside[leader])
+    # How many more candidates the leader beats than it loses to.
+    balance = sum(np.sign(later - _sharpes(c @ (1 - halves), 0)).sum(axis=0) for c in chunks)
+    return float(np.mean((1 - np.sign(balance)) / 2))
+
+
+def _sharpes(totals: Floats, undefined: float) -> Floats:
+    mean = totals[:, 1] / totals[:, 0]
+    deviation = np.sqrt(np.maximum(totals[:, 2] / totals[:, 0] - mean**2, 0))
+    sharpes = np.full(mean.shape, undefined, float)
+    np.divide(mean, deviation, out=sharpes, where=deviation > 0)
+    return sharpes
+
+
+@lru_cache(maxsize=8)
+def _edges(count: int, parts: int) -> Indices:
+    parts = min(parts, count)
+    return np.arange(parts + 1) * count // parts
+
+
+@lru_cache(maxsize=1)
+def _resample_weights(slices: int, block: float, seed: int) -> Floats:
+    """Slice x resample: each slice's share in a stationary bootstrap's resample."""
+    rng = np.random.default_rng(seed)
+    drawn = rng.integers(slices, size=RESAMPLES)
+    weights, every = np.zeros((slices, RESAMPLES)), np.arange(RESAMPLES)
+    for _ in range(slices):
+        weights[drawn, every] += 1 / slices
+        jumps = rng.random(RESAMPLES) < 1 / block
+        drawn = np.where(jumps, rng.integers(slices, size=RESAMPLES), (drawn + 1) % slices)
+    return weights
