@@ -7,6 +7,7 @@ FEE = 0.001
 UNITS = 100.0
 FAST, SLOW = 10, 30
 LOOKBACK, TOP, INVESTED = 60, 50, 0.98
+EPSILON, SIGMA = 0.5, 5.0
 PAIRS = [(fast, slow) for fast in range(2, 42, 2) for slow in range(50, 250, 10)]
 
 
@@ -35,3 +36,8 @@ def daily_closes(days, symbols):
 
 def windows(count, length):
     return np.random.default_rng(0).normal(size=(count, length))
+
+
+def band_share(band, length):
+    """A band as the share of the length that some peers take, nudged to round down to `band`."""
+    return (band + 0.01) / length

@@ -24,10 +24,25 @@ class Empty(bw.Strategy):
 
 @dataclass
 class Crossover(bw.Strategy):
-    """Compares the averages in the callback, on every bar."""
+    """Looks at the averages' difference on every bar."""
 
     fast: int = FAST
     slow: int = SLOW
+
+    def features(self, bars):
+        return {"trend": bw.sma(bars.close, self.fast) - bw.sma(bars.close, self.slow)}
+
+    def on_bar(self, market, account):
+        rising = market["trend"][-1, 0] > 0
+        if account.position("A"):
+            if not rising:
+                account.order("A", -UNITS)
+        elif rising:
+            account.order("A", UNITS)
+
+
+class TwoFeatures(Crossover):
+    """The same trades, with the averages compared in the callback as the peers do it."""
 
     def features(self, bars):
         return {"fast": bw.sma(bars.close, self.fast), "slow": bw.sma(bars.close, self.slow)}
@@ -82,6 +97,10 @@ def empty(count):
 
 def crossover(count):
     return _single(Crossover(), count)
+
+
+def two_features(count):
+    return _single(TwoFeatures(), count)
 
 
 def crossings(count):

@@ -9,6 +9,7 @@ from barwise.audit.features import checked_features
 from barwise.bars import Bars
 from barwise.data import load_data
 from barwise.errors import BarwiseError, SettingError, plugin_failure, suggest
+from barwise.plugins.parameters import refuse_ignored_defaults
 from barwise.plugins.registry import Registry
 from barwise.runfile.settings import Settings
 from barwise.running.result import Result
@@ -73,6 +74,7 @@ class Stage:
         self, strategy: Strategy, name: str, thorough: bool = True
     ) -> tuple[Strategy, Mapping[str, AnyArray], Allocator | None]:
         """A fresh, seeded copy of the strategy, with its checked features and its allocator."""
+        refuse_ignored_defaults(strategy)
         try:
             strategy = copy.deepcopy(strategy)
         except Exception as error:

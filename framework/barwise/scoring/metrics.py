@@ -10,7 +10,7 @@ from barwise.scoring.calendar import YEAR
 from barwise.scoring.forecasts import Steps, forecast_metrics
 from barwise.scoring.returns import ratio
 from barwise.scoring.trades import Trades
-from barwise.simulation.history import History
+from barwise.simulation.history import History, over_equity
 
 
 def all_metrics(
@@ -25,11 +25,11 @@ def all_metrics(
     time = history.bars.time[history.opened :]
     final_equity = float(history.equity[-1])
     growth = final_equity / history.starting_cash
-    excess = history.returns - risk_free / per_year
+    excess = history.returns - risk_free / per_year if risk_free else history.returns
     spread = returns.deviation(history.returns)
     is_risky = (spread or 0) > returns.NO_VOLATILITY
-    depth = returns.drawdowns(history.curve)
-    cagr, max_drawdown = returns.cagr(growth, time), float(depth.max())
+    cagr = returns.cagr(growth, time)
+    max_drawdown, drawdown_days = returns.worst_drawdown(history.curve, time)
     metrics = {
         "final_equity": final_equity,
         "total_return": growth - 1,
@@ -39,7 +39,7 @@ def all_metrics(
         "sharpe": returns.sharpe(excess, per_year),
         "sortino": returns.sortino(excess, per_year) if is_risky else None,
         "max_drawdown": max_drawdown,
-        "max_drawdown_days": returns.longest_drawdown_days(depth, time),
+        "max_drawdown_days": drawdown_days,
         "calmar": ratio(cagr, max_drawdown, returns.NO_VOLATILITY),
         "fees": history.costs["commission"],
         "costs": sum(history.costs.values()),
@@ -61,9 +61,7 @@ def _gross_growth(history: History, growth: float) -> float:
 def _activity(history: History, years: float) -> dict[str, float | None]:
     fills, equity = history.fills, history.equity
     traded = np.abs(fills["units"] * fills["price"]) * history.multiplier[fills["column"]]
-    exposure = np.divide(
-        history.gross_exposure, equity, out=np.zeros(len(equity)), where=equity > 0
-    )
+    exposure = over_equity(history.gross_exposure.copy(), equity)
     return {
         "exposure": float(exposure.mean()),
         "turnover": ratio(history.per_return(fills, traded).sum() / 2, years),

@@ -34,7 +34,8 @@ def sharpe(excess: Floats, per_year: float) -> float | None:
 def sortino(excess: Floats, per_year: float) -> float | None:
     if len(excess) < 2:
         return None
-    downside = math.sqrt(np.square(np.minimum(excess, 0)).mean())
+    losses = np.minimum(excess, 0.0)
+    downside = math.sqrt(np.square(losses, out=losses).mean())
     return ratio(excess.mean() * math.sqrt(per_year), downside, NO_VOLATILITY)
 
 
@@ -50,17 +51,20 @@ def cagr(growth: float, time: Times) -> float | None:
 
 def drawdowns(curve: Floats) -> Floats:
     """How far each value lies below the highest so far, as a positive share of that."""
-    depth: Floats = 1 - curve / np.maximum.accumulate(curve)
+    depth: Floats = np.fmax.accumulate(curve)
+    np.divide(curve, depth, out=depth)
+    np.subtract(1, depth, out=depth)
     return depth
 
 
-def longest_drawdown_days(depth: Floats, time: Times) -> float:
-    """Calendar days from a peak to its recovery, or to the end if there is none."""
+def worst_drawdown(curve: Floats, time: Times) -> tuple[float, float]:
+    """The greatest depth, and the most days from a peak to its recovery or to the end."""
+    depth = drawdowns(curve)
     is_under = depth > NO_VOLATILITY
     edges = np.flatnonzero(is_under[1:] != is_under[:-1])
     peaks, recoveries = edges[::2], np.append(edges[1::2] + 1, len(depth) - 1)
     lengths = time[recoveries[: len(peaks)]] - time[peaks]
-    return float(lengths.max() / np.timedelta64(1, "D")) if len(peaks) else 0.0
+    return float(depth.max()), float((lengths / np.timedelta64(1, "D")).max(initial=0))
 
 
 def against_benchmark(

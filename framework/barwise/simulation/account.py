@@ -60,7 +60,7 @@ class Account:
         """Each position's signed share of the equity, as `target` takes them."""
         ledger, bar, equity = self._ledger, self._market._end - 1, self.equity
         weights = np.zeros(len(self._columns))
-        for column, units in ledger.held.items():
+        for column, units in ledger.held.items() if equity else ():
             weights[column] = math.copysign(ledger.value(bar, column) / equity, units)
         return weights
 

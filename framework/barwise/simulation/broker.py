@@ -13,7 +13,7 @@ from barwise.bars import Bars
 from barwise.simulation.execution import Executor, Match
 from barwise.simulation.ledger import Ledger
 from barwise.simulation.margin import MarginWatch, finance
-from barwise.simulation.orders import CANCELLED, EXPIRED, FILLED, OPEN, REFUSED, Order
+from barwise.simulation.orders import CANCELLED, DUST, EXPIRED, FILLED, OPEN, REFUSED, Order
 from barwise.simulation.resting import RestingOrders
 from barwise.simulation.schedule import membership_exits, period_ends
 from barwise.simulation.tariff import Tariff
@@ -38,6 +38,7 @@ class Broker:
         self._delisted: list[int] = delisted.tolist()
         self._working: defaultdict[int, list[Order]] = defaultdict(list)  # by column
         self._indexed = 0  # how many of `orders` have been sorted into it
+        self._is_called = False  # equity was below maintenance at the last close
         self._margin_watch = MarginWatch(bars, terms, self.ledger)
 
         # Events known from the start. Sorted latest first, so that the next one pops off the end.
@@ -79,6 +80,9 @@ class Broker:
         ledger, events, resting = self.ledger, self._events, self.resting
         if self.queue and self.terms.fill_at_close:
             self.fill_at_close(bar - 1)
+        if self._is_called:
+            self._is_called = False
+            self._call_margin(bar - 1)
         while events and events[-1][0] == bar:
             events.pop()[2](bar)
         if (ledger.geared or ledger.cash < 0.0) and self._is_ruined(bar, ledger.opening_price):
@@ -107,8 +111,8 @@ class Broker:
         if ledger.geared or ledger.cash < 0.0:
             if self._is_ruined(bar, lambda bar, column: ledger.marks[bar, column]):
                 return
-            due = self._watch_margin(bar)
-        if self.queue:
+            self._is_called, due = self._margin_watch.look(bar)
+        if self.queue or self._is_called:
             due = bar + 1
         if events and events[-1][0] < due:
             due = events[-1][0]
@@ -122,7 +126,7 @@ class Broker:
         matches: list[Match] = []
         for order in self.queue:
             price = closes[bar, order.column]
-            if price == price and order.bar == bar and order.kind != "margin_call":
+            if price == price and order.bar == bar and order.kind != "left_universe":
                 matches.append((order, price))
         self.executor.execute(bar, matches, at_close=True)
         self.queue = [order for order in self.queue if order.status is OPEN]
@@ -181,24 +185,25 @@ class Broker:
         self.due = NEVER
         return True
 
-    def _watch_margin(self, bar: int) -> int:
-        """Make a margin call if one is due, and return the next bar to look at."""
+    def _call_margin(self, bar: int) -> None:
+        """Cut all positions alike, to the initial margin at this close.
+
+        Done after the strategy has had its say, so that its own sales count towards the cut.
+        """
         ledger = self.ledger
-        is_short, next_bar = self._margin_watch.look(bar)
-        if not is_short:
-            return next_bar
+        queued: defaultdict[int, float] = defaultdict(float)
         for order in self.queue:
-            if order.kind == "margin_call":
-                order.end(CANCELLED, "replaced by a later margin call")
+            if order.status is OPEN:
+                queued[order.column] += order.units - order.filled
         in_use = sum(
             abs(units) * ledger.margin_for(column, ledger.marks[bar, column])
             for column, units in ledger.held.items()
         )
-        share_kept = ledger.equity(bar) / in_use
-        for column, units in ledger.held.items():
-            kept = self.tariff.in_lots(bar, column, units * share_kept)
-            if abs(kept) < abs(units):
-                order = self._reduce(bar, column, kept - units, "margin_call")
+        equity = ledger.equity(bar)
+        for column, units in ledger.held.items() if equity < in_use else ():
+            kept = self.tariff.in_lots(bar, column, units * equity / in_use)
+            cut = kept - units - (queued[column] if queued[column] * units < 0 else 0.0)
+            if cut / units < -DUST:
+                order = self._reduce(bar, column, cut, "margin_call")
                 order.reason = "equity fell below the maintenance margin"
                 self.queue.append(order)
-        return bar + 1

@@ -57,7 +57,7 @@ class Simulation:
         market._end = first + 1
         account._allocator = allocator
         self._reported = len(broker.ledger.log)  # an earlier strategy's fills are not news
-        on_bar = strategy.on_bar
+        on_bar, advance = strategy.on_bar, self._advance
         wants_fills = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
         listener = strategy if wants_fills else None
         try:
@@ -66,7 +66,7 @@ class Simulation:
                 market._end = first + 1
                 strategy.on_start(market, account)
                 for bar in bars:
-                    if broker.due <= bar and not self._advance(bar, listener):
+                    if broker.due <= bar and not advance(bar, listener):
                         break
                     market._end = bar + 1
                     on_bar(market, account)

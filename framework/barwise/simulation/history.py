@@ -13,6 +13,14 @@ from barwise.simulation.ledger import NO_COLUMN
 from barwise.simulation.orders import Order
 
 
+def over_equity(amounts: Floats, equity: Floats) -> Floats:
+    """Divide `amounts` by `equity` in place. Once nothing is left, the result is zero."""
+    amounts /= (
+        equity if not len(equity) or equity.min() > 0 else np.where(equity > 0, equity, np.inf)
+    )
+    return amounts
+
+
 @dataclass(frozen=True)
 class Forecasts:
     """`prices[i]` was said at the close of bar `made[i]` about bar `due[i]`.
@@ -77,20 +85,21 @@ class History:
     @cached_property
     def returns(self) -> Floats:
         """The return of each bar after `opened`. Zero once the account is ruined."""
-        before = self.curve[:-1]
-        return np.divide(np.diff(self.curve), before, out=np.zeros(len(before)), where=before > 0)
+        return over_equity(np.diff(self.curve), self.curve[:-1])
 
     def per_return(self, entries: AnyArray, amounts: Floats) -> Floats:
         """Amounts of money of some log entries, summed by bar like `returns`, over equity."""
         before = self.curve[:-1]
         steps = np.maximum(entries["bar"] - self.opened - 1, 0)
         totals = np.bincount(steps, amounts, len(before))[: len(before)]
-        return np.divide(totals, before, out=np.zeros(len(before)), where=before > 0)
+        return over_equity(totals.astype(np.float64, copy=False), before)
 
     @property
     def gross_returns(self) -> Floats:
         """`returns` with each bar's costs added back."""
-        return self.returns + self.per_return(self.log, self.log["fee"] + self.log["slippage"])
+        gross = self.per_return(self.log, self.log["fee"] + self.log["slippage"])
+        gross += self.returns
+        return gross
 
     def positions(self) -> Floats:
         """Units held at each scored close, time x symbol."""
@@ -103,8 +112,7 @@ class History:
         """Each position's signed worth over equity at each scored close, time x symbol."""
         weights = self.positions()
         weights *= np.nan_to_num(self.bars.last_close[self.first :]) * self.multiplier
-        weights /= np.where(self.equity > 0, self.equity, np.inf)[:, np.newaxis]
-        return weights
+        return over_equity(weights, self.equity[:, np.newaxis])
 
     @cached_property
     def _curves(self) -> tuple[Floats, Floats]:

@@ -118,3 +118,17 @@ def test_fields_arguments_and_typed_attributes_are_all_parameters():
 def test_bad_parameters(given, words):
     with pytest.raises(bw.SettingError, match=words):
         build(Fields, given, Path())
+
+
+def test_a_default_that_python_would_ignore_is_refused():
+    @dataclass
+    class Slow(bw.Strategy):
+        window: int = 50
+
+    class Fast(Slow):
+        window = 5
+
+    bars = bw.Bars(["2024-01-01"], ["A"], [1])
+    with pytest.raises(bw.PluginError, match="Fast sets window = 5"):
+        bw.simulate(Fast(), bars)
+    assert bw.simulate(Fast(window=7), bars).strategy.window == 7

@@ -34,6 +34,16 @@ def test_a_margin_call_restores_the_initial_margin_at_the_next_open():
     assert result.orders.kind.tolist() == ["market", "margin_call"]
 
 
+@pytest.mark.parametrize(
+    ("step", "left"),
+    [(order("A", -20), 0), (order("A", -5), 8), (target(A=2), 8), (target(A=1), 4)],
+)
+def test_the_strategys_own_sales_count_towards_a_margin_call(step, left):
+    bars = make_bars(A=[100, 100, 62.5, 62.5])
+    result = play(bars, order("A", 20), None, step, cash=1000, leverage=2)
+    assert result.positions.iloc[-1, 0] == approx(left)
+
+
 def test_a_future_can_trade_below_zero():
     instruments = {"CL": {"multiplier": 1000, "margin": 0.1}}
     bars = make_bars(CL=[-5, -5, 10])

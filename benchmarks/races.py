@@ -1,0 +1,102 @@
+"""What is timed, and against whom. The first entry of a race gives the answer to agree with."""
+
+from dataclasses import dataclass, field
+
+from barwise_native import instruction_sets
+
+
+@dataclass
+class Entry:
+    label: str
+    package: str
+    module: str  # in contestants/
+    arguments: dict = field(default_factory=dict)
+    job: str | None = None  # if not the race's
+    tolerance: float | None = 1e-9  # None where the work is alike but the answer cannot be
+
+
+@dataclass
+class Race:
+    title: str
+    job: str
+    arguments: dict
+    entries: list[Entry]
+    whole_process: bool = False
+    once: bool = False  # no repeats within a process
+
+
+def ours(module, label="barwise", job=None, **arguments):
+    return Entry(label, "barwise", f"barwise_{module}", arguments, job)
+
+
+def peer(package, detail="", tolerance=1e-9, **arguments):
+    label = f"{package} {detail}".strip()
+    return Entry(label, package, f"peer_{package}", arguments, tolerance=tolerance)
+
+
+BARS = {"count": 200_000}
+PANEL = {"days": 2520, "symbols": 500}
+# raptorbt rounds each fill to cents.
+CALLBACK_PEERS = [peer("raptorbt", tolerance=1e-3), peer("backtesting")]
+VECTORBT = [peer("vectorbt", f"({engine})", engine=engine) for engine in ("numba", "rust")]
+DTW_PEERS = [
+    peer("aeon"),
+    peer("dtaidistance", pruning=False),
+    peer("dtaidistance", "(pruned)", pruning=True),
+    peer("tsdistances"),
+]
+DTW_PATHS = [
+    *(ours("alignment", f"barwise ({name})", instruction_set=name) for name in instruction_sets()),
+    ours("alignment", "barwise (two threads)", threads=2),
+]
+
+RACES = [
+    Race("empty callback, 200,000 bars", "empty", BARS, [ours("engine"), *CALLBACK_PEERS]),
+    Race(
+        "SMA crossover, called on every bar",
+        "crossover",
+        BARS,
+        [ours("engine"), ours("engine", "barwise (two features)", "two_features"), *CALLBACK_PEERS],
+    ),
+    Race("SMA crossover, called on crossings", "crossings", BARS, [ours("engine"), *VECTORBT]),
+    Race(
+        "top 50 of 500 by momentum, weekly, 2,520 days",
+        "momentum",
+        PANEL,
+        # bt takes the fee out of each allocation.
+        [ours("engine"), *VECTORBT, peer("bt", tolerance=1e-3)],
+    ),
+    Race(
+        "import, then 2,000 bars, whole process",
+        "crossover",
+        {"count": 2000},
+        [ours("engine"), *CALLBACK_PEERS],
+        whole_process=True,
+        once=True,
+    ),
+    *(
+        Race(
+            f"DTW matrix, {count} x length {length}" + (f", band {band}" if band else ""),
+            "dtw_matrix",
+            {"count": count, "length": length, "band": band},
+            DTW_PATHS + DTW_PEERS,
+        )
+        for count, length, band in [(750, 20, None), (750, 60, 6), (200, 256, None)]
+    ),
+    *(
+        Race(f"DTW pair, length {n:,}", "dtw_pair", {"length": n}, [ours("alignment"), *DTW_PEERS])
+        for n in (50, 5000)
+    ),
+    Race(
+        "LCSS matrix, 750 x length 20",
+        "lcss_matrix",
+        {"count": 750, "length": 20},
+        [ours("alignment"), peer("aeon"), peer("tsdistances")],
+    ),
+    Race(
+        "global alignment matrix, 150 x length 20",
+        "gak_matrix",
+        {"count": 150, "length": 20},
+        [ours("alignment"), peer("tslearn")],
+    ),
+]
