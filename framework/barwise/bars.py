@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -125,6 +125,27 @@ class Bars:
         """Where a symbol has a bar and belongs to the universe."""
         priced = ~np.isnan(self.close)
         return read_only(priced if self.members is None else priced & self.members)
+
+    def resample(self, period: str, stamped: str = "start") -> Bars:
+        """Coarser bars, such as `"5min"`, `"1h"`, `"daily"`, `"weekly"` or `"monthly"`.
+
+        `stamped` says whether the time of an intraday bar is its `"start"` or its `"end"`.
+        """
+        from barwise.data.resampling import resample
+
+        return resample(self, period, stamped)
+
+    def completed(
+        self, period: str, compute: Callable[[Bars], Any] | None = None, stamped: str = "start"
+    ) -> Floats:
+        """At each bar, the close of the latest coarser bar that is over. For `features`.
+
+        With `compute`, its result on the coarser bars takes the place of their close:
+        `bars.completed("weekly", lambda weekly: bw.sma(weekly.close, 10))`.
+        """
+        from barwise.data.resampling import completed
+
+        return completed(self, period, compute, stamped)
 
     def head(self, count: int) -> Bars:
         """The first `count` bars, sharing this object's memory."""

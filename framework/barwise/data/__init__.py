@@ -1,4 +1,17 @@
-"""From files, frames and data sources to `Bars`."""
+"""From files, frames and data sources to `Bars`.
+
+A table passes through these steps, which `reading` puts in order:
+
+    tables/    files and frames become sheets: a header and columns of cells
+    parsing/   a sheet becomes rows of time, symbol and numbers
+    mending    small slips are mended and contradictions refused
+    panel      rows become arrays, time x symbol
+    actions    splits and dividends leave the prices, as do the gaps of `rolls`
+    suspects   what still looks wrong is named
+    universe   symbols, membership and coarser bars, for every source
+
+They need pandas and pyarrow, so they are imported when used.
+"""
 
 from __future__ import annotations
 
@@ -6,42 +19,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from barwise.bars import Bars
-from barwise.data.options import ReadOptions as ReadOptions
+from barwise.data.options import ReadOptions
+from barwise.data.sources import DataSource, load_data
+from barwise.plugins.parameters import build
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from barwise.plugins.registry import Registry
+__all__ = ["DataSource", "ReadOptions", "bars_from_frame", "load_data", "read_bars"]
 
 
-class DataSource:
-    """Where prices come from. Typed fields of a subclass are its keys under `data`."""
+def read_bars(path: str | Path, **options: Any) -> Bars:
+    """Bars from a file, a folder or a glob. The keywords are the fields of `ReadOptions`."""
+    from barwise.data.reading import read_path
 
-    def load(self) -> Bars:
-        raise NotImplementedError("A DataSource must define load(self).")
-
-
-def load_data(section: Any, registry: Registry) -> Bars:
-    """The bars that a run file's `data` section describes."""
-    bars: Bars = registry.make("data source", section, default="file", key="source").load()
-    return bars
+    return read_path(path, build(ReadOptions, options, Path())).bars
 
 
-def read_bars(path: str | Path, adjust: bool = True) -> Bars:
-    import pandas as pd
+def bars_from_frame(frame: pd.DataFrame, **options: Any) -> Bars:
+    from barwise.data.reading import read_frame
 
-    return bars_from_frame(pd.read_csv(path, keep_default_na=False, na_values=[""]), adjust)
-
-
-def bars_from_frame(frame: pd.DataFrame, adjust: bool = True) -> Bars:
-    import pandas as pd
-
-    frame = frame.rename(columns=str.lower).rename(columns={"date": "time", "timestamp": "time"})
-    frame = frame.assign(time=pd.to_datetime(frame["time"]), symbol=frame.get("symbol", "A"))
-    wide = frame.pivot(index="time", columns="symbol")
-    factor = wide["adj close"] / wide["close"] if adjust and "adj close" in frame else 1
-    prices = {
-        name: wide[name] * factor for name in ("open", "high", "low", "close") if name in frame
-    }
-    prices.pop("high", None), prices.pop("low", None)
-    return Bars(wide.index, list(wide["close"].columns), **prices)
+    return read_frame(frame, build(ReadOptions, options, Path())).bars

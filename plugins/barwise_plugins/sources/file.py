@@ -1,15 +1,20 @@
-from dataclasses import dataclass
+"""Prices from the user's own files."""
+
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import barwise as bw
 
 
 @dataclass
-class FileSource(bw.DataSource):
-    """Prices from a file."""
+class FileSource(bw.ReadOptions, bw.DataSource):
+    """Prices from a CSV, Parquet or Excel file, a folder of them, or a glob.
+
+    Attributes:
+        path: The file, folder or glob.
+    """
 
     path: Path
-    adjust: bool = True
 
     def load(self) -> bw.Bars:
-        return bw.read_bars(self.path, adjust=self.adjust)
+        return bw.read_bars(**asdict(self))

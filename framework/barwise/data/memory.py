@@ -1,0 +1,17 @@
+"""Refusing what would not fit in memory, before it is allocated."""
+
+import psutil
+
+from barwise.errors import DataError
+
+
+def free_bytes() -> int:
+    return psutil.virtual_memory().available
+
+
+def require_room(size: int, what: str, remedy: str) -> None:
+    if size > (free := free_bytes()):
+        raise DataError(
+            f"{what} would need {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
+            + remedy
+        )

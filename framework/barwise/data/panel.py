@@ -1,0 +1,82 @@
+"""From rows to arrays, time x symbol."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from barwise.arrays import AnyArray, Floats, Indices, Times, show_time
+from barwise.data.memory import require_room
+from barwise.data.parsing.rows import Rows, counted
+from barwise.errors import DataError
+
+WORKING_ARRAYS = 6  # beyond one for each column, for adjusting and checking
+
+
+@dataclass
+class Panel:
+    """The columns of `rows` as tables. Adjusting changes them in place."""
+
+    time: Times
+    symbols: list[str]
+    fields: dict[str, Floats]
+    extras: dict[str, Floats]
+    rows: Rows
+    row_at: AnyArray  # the row behind each cell, or -1
+
+    def refuse(self, wrong: AnyArray, problem: str) -> None:
+        if wrong.any():
+            raise self.rows.error(self.row_at[wrong][0], problem)
+
+
+def make_panel(rows: Rows, notes: list[str]) -> Panel:
+    time, moment = _time_axis(rows.time)
+    is_present = np.bincount(rows.code, minlength=len(rows.symbols)) > 0
+    symbols = [symbol for symbol, kept in zip(rows.symbols, is_present, strict=True) if kept]
+    shape = len(time), len(symbols)
+    require_room(
+        8 * shape[0] * shape[1] * (len(rows.fields) + len(rows.extras) + WORKING_ARRAYS),
+        f"{shape[0]:,} times by {shape[1]:,} symbols",
+        "Choose fewer `symbols`, or a shorter file.",
+    )
+    cell = moment * shape[1] + (np.cumsum(is_present) - 1)[rows.code]
+    row_at = np.full(shape, -1)
+    row_at.put(cell, np.arange(len(rows)))
+    is_empty = row_at < 0
+    if is_empty.size - np.count_nonzero(is_empty) < len(rows):
+        _check_repeats(rows, row_at.take(cell), notes)
+
+    def table(values: Floats) -> Floats:
+        gathered: Floats = values.take(row_at, mode="wrap")
+        np.copyto(gathered, np.nan, where=is_empty)
+        return gathered
+
+    fields = {name: table(values) for name, values in rows.fields.items()}
+    extras = {name: table(values) for name, values in rows.extras.items()}
+    for values in extras.values():
+        values[np.isinf(values)] = np.nan
+    return Panel(time, symbols, fields, extras, rows, row_at)
+
+
+def _time_axis(times: Times) -> tuple[Times, Indices]:
+    """The distinct times in order, and each row's position among them."""
+    if (times[1:] > times[:-1]).all():
+        return times.copy(), np.arange(len(times))
+    positions, distinct = pd.factorize(times.view(np.int64), sort=True)
+    return distinct.view(times.dtype), positions
+
+
+def _check_repeats(rows: Rows, kept: Indices, notes: list[str]) -> None:
+    """`kept` is, for each row, the one that stands for its time and symbol."""
+    for name, values in (rows.fields | rows.extras).items():
+        others = values[kept]
+        differs = (values != others) & ~(np.isnan(values) & np.isnan(others))
+        if differs.any():
+            row = differs.argmax()
+            raise DataError(
+                f"{rows.where(row)} and {rows.where(kept[row])} are both "
+                f"{rows.symbols[rows.code[row]]} on {show_time(rows.time[row])}, but differ in "
+                f"{name!r}: {values[row]:.10g} and {others[row]:.10g}. Keep one. If another column "
+                "tells them apart, name it, as `columns: {symbol: ...}` or `columns: {time: ...}`."
+            )
+    notes.append(counted("Repeated rows were dropped", rows, kept != np.arange(len(rows))))

@@ -1,0 +1,1 @@
+"""From the cells of a sheet to rows of time, symbol and numbers."""

@@ -1,0 +1,51 @@
+"""Cells as text. Each distinct spelling is parsed once, however many rows have it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from barwise.arrays import Flags, Indices
+
+_MISSING = ["", "null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "nd", "n.a.", "."]
+_MISSING += ["-", "--", "\u2013", "\u2014", "\\n"]
+
+
+class Spellings(NamedTuple):
+    """The cell of row `i` is `texts[codes[i]]`."""
+
+    texts: pa.Array
+    codes: Indices
+
+    def are_missing(self) -> Flags:
+        """For each text, whether it is a way to write that there is no value."""
+        return flags(pc.is_in(pc.utf8_lower(self.texts), pa.array(_MISSING)))
+
+
+def spellings(column: pd.Series) -> Spellings:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, distinct = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, distinct = pd.factorize(column)
+    if distinct.dtype.kind == "f" and (distinct % 1 == 0).all() and (abs(distinct) < 1e18).all():
+        distinct = distinct.astype(np.int64)
+    texts = pa.array(distinct.astype(str).to_numpy(object), pa.string())
+    # An empty cell has the code -1, and so gets the text added here.
+    texts = pa.concat_arrays([texts, pa.array([""])])
+    return Spellings(pc.utf8_trim(texts, ' \t\r\n\xa0\u200b\ufeff"'), codes)
+
+
+def flags(array: pa.Array) -> Flags:
+    return np.asarray(array.to_numpy(zero_copy_only=False), dtype=np.bool_)
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufb"
+
+
+def first_cells(column: pd.Series) -> list[str]:
+    """The first few cells that hold something."""
+    cells = (str(cell).strip() for cell in column.iloc[:100].dropna())
+    return [cell for cell in cells if cell.lower() not in _MISSING]

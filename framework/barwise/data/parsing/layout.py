@@ -1,0 +1,269 @@
+"""Which column of a sheet holds what."""
+
+import re
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from barwise.data.options import ReadOptions
+from barwise.data.parsing.cells import first_cells, is_numeric
+from barwise.data.parsing.times import is_clock
+from barwise.data.tables.header import is_date
+from barwise.data.tables.names import ROLE_OF, ROLES, find_column, plain, role_of
+from barwise.data.tables.sheet import Sheet
+from barwise.errors import DataError, SettingError, suggest
+
+_INITIALS = {"t": "time", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
+_FIELD = r"open|high|low|close|volume|adjusted|adj[._ ]*close"
+# Adjusted prices and their factors depend on later splits and dividends.
+_REVEALS_FUTURE = re.compile(r"^(back|un|split)?adj|adj(usted)?$|adjust|^cfac")
+
+
+@dataclass
+class Series:
+    """The columns of one symbol, or of every symbol if a column names them."""
+
+    fields: dict[str, int]
+    extras: dict[str, int] = field(default_factory=dict)
+    symbol: str | None = None
+
+
+@dataclass
+class Layout:
+    time: int
+    clock: int | None
+    symbol: int | None
+    series: list[Series]
+
+
+def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
+    _name_columns(sheet, options)
+    chosen = _chosen(sheet, options)
+    time, clock = _time_columns(sheet, chosen, options)
+    rest = [c for c, name in enumerate(sheet.headers) if c not in (time, clock) and _is_named(name)]
+    headers, tickers = sheet.headers, sheet.tickers
+    if not tickers and not chosen.get("close") and (joined := _split_joined(headers, rest)):
+        headers, tickers = joined
+    if tickers:
+        by_ticker: dict[str, list[int]] = {}
+        for column in rest:
+            by_ticker.setdefault(tickers[column], []).append(column)
+        by_ticker.pop("", None)
+        series = [_series(sheet, headers, own, chosen, name) for name, own in by_ticker.items()]
+        return Layout(time, clock, None, series)
+
+    symbol = _symbol_column(sheet, chosen, (time, clock))
+    names = {plain(headers[column]) for column in rest}
+    roles = {ROLE_OF.get(name) for name in names}
+    has_close = chosen.get("close") or roles & {"close", "adj_close"}
+    if symbol is None and not has_close and "volume" not in names and not roles >= {"high", "low"}:
+        return Layout(time, clock, None, _closes_by_symbol(sheet, rest))
+    rest = [column for column in rest if column != symbol]
+    return Layout(time, clock, symbol, [_series(sheet, headers, rest, chosen)])
+
+
+def _is_named(header: str) -> bool:
+    """Whether a column has a name of its own, and is not the row number that pandas writes."""
+    return not re.fullmatch(r"|index|#|Unnamed: \d+", header)
+
+
+def _name_columns(sheet: Sheet, options: ReadOptions) -> None:
+    """Give names to columns that have none, or only initials."""
+    count = len(sheet.headers)
+    if isinstance(options.columns, list):
+        if len(options.columns) > count:
+            problem = f"{len(options.columns)} names, but {sheet.source} has {count} columns."
+            raise SettingError(("columns",), f"{problem} Give a name per column, in order.")
+        sheet.headers = [*options.columns] + ["#"] * (count - len(options.columns))
+    elif not any(sheet.headers):
+        sheet.headers = _usual_order(sheet, options)
+    elif {"o", "h", "l", "c"} <= {name.lower() for name in sheet.headers}:
+        sheet.headers = [_INITIALS.get(name.lower(), name) for name in sheet.headers]
+
+
+def _usual_order(sheet: Sheet, options: ReadOptions) -> list[str]:
+    """With no header: a date, perhaps a clock and a symbol, then a close or the usual five."""
+    names = ["#"] * len(sheet.columns)
+    numbers: list[int] = []
+    for column, cells in enumerate(first_cells(each) for each in sheet.columns):
+        if not cells:
+            continue
+        if "date" not in names and is_date(cells[0], options.date_format):
+            names[column] = "date"
+        elif names[column - 1] == "date" and re.fullmatch(r"\d\d?:\d\d.*", cells[0]):
+            names[column] = "time"
+        elif "symbol" not in names and not numbers and re.match(r"\^?[A-Za-z][^\s$]*$", cells[0]):
+            names[column] = "symbol"
+        elif "date" in names:
+            numbers.append(column)
+    if len(numbers) != 1 and len(numbers) < 4:
+        raise DataError(
+            f"{sheet.source} has no header, and its columns are not a date with open, high, low "
+            "and close. Name them in order, as `columns: [date, close, volume]`."
+        )
+    fields = ["close"] if len(numbers) == 1 else ["open", "high", "low", "close", "volume"]
+    for column, name in zip(numbers, fields, strict=False):
+        names[column] = name
+    return names
+
+
+def _chosen(sheet: Sheet, options: ReadOptions) -> dict[str, str | None]:
+    """The header that `columns` gives for each role. None means to do without."""
+    chosen = {}
+    for key, name in (options.columns if isinstance(options.columns, dict) else {}).items():
+        role = key if key in (*ROLES, "clock") else role_of(key)
+        if role is None:
+            remedy = f"{suggest(key, [*ROLES, 'clock'])} Write role: column, as close: Last."
+            raise SettingError(("columns", key), f"there is no such role. {remedy}")
+        if name is not None and name not in sheet.headers:
+            alike = [header for header in sheet.headers if header.lower() == name.lower()]
+            if not alike:
+                remedy = suggest(name, filter(None, sheet.headers))
+                raise SettingError(("columns", key), f"{sheet.source} has no {name!r}. {remedy}")
+            name = alike[0]
+        chosen[role] = name
+    return chosen
+
+
+def _time_columns(
+    sheet: Sheet, chosen: dict[str, str | None], options: ReadOptions
+) -> tuple[int, int | None]:
+    headers, columns = sheet.headers, sheet.columns
+    time = find_column(headers, ROLES["time"])
+    if name := chosen.get("time"):
+        time = headers.index(name)
+    elif time is None or not _holds_dates(columns[time], options):
+        # A large number is more likely a volume than an epoch, unless it comes first.
+        dated = (
+            column
+            for column, cells in enumerate(columns[:20])
+            if (not is_numeric(cells) or column == 0 or role_of(headers[column]) == "time")
+            and _holds_dates(cells, options)
+        )
+        time = next(dated, time)
+    if time is None:
+        raise DataError(
+            f"{sheet.source} has no column of dates among {_listed(headers)}. "
+            "Name it, as `columns: {time: Day}`."
+        )
+    if "clock" in chosen:
+        return time, headers.index(name) if (name := chosen["clock"]) else None
+    for column, header in enumerate(headers):
+        is_time = plain(header) in ("time", "zeit", "uhrzeit", "heure", "hora")
+        if is_time and column != time and is_clock(columns[column]):
+            return time, column
+    return time, None
+
+
+def _holds_dates(column: pd.Series, options: ReadOptions) -> bool:
+    return any(is_date(cell, options.date_format) for cell in first_cells(column)[:5])
+
+
+def _symbol_column(
+    sheet: Sheet, chosen: dict[str, str | None], taken: tuple[int | None, ...]
+) -> int | None:
+    if "symbol" in chosen:
+        return sheet.headers.index(name) if (name := chosen["symbol"]) else None
+    for column, cells in enumerate(sheet.columns[:2]):  # an unnamed level of a frame's index
+        is_unnamed = column not in taken and not sheet.headers[column] and not is_numeric(cells)
+        if is_unnamed and any(cell[0].isalpha() for cell in first_cells(cells)[:1]):
+            return column
+    return find_column(sheet.headers, ROLES["symbol"])
+
+
+def _split_joined(headers: list[str], columns: list[int]) -> tuple[list[str], list[str]] | None:
+    """The fields and symbols of headers such as AAPL.Close or Close_AAPL, if all are so."""
+    for pattern in (
+        rf"(?P<field>{_FIELD})[._ -]+(?P<symbol>.+)",
+        rf"\('(?P<field>{_FIELD})', '(?P<symbol>.+)'\)",
+        rf"(?P<symbol>.+?)[._ -]+(?P<field>{_FIELD})",
+    ):
+        found = {c: re.fullmatch(pattern, headers[c], re.IGNORECASE) for c in columns}
+        if found and all(found.values()) and not any(role_of(headers[c]) for c in columns):
+            parts = [found.get(column) for column in range(len(headers))]
+            return [p["field"] if p else "" for p in parts], [
+                p["symbol"] if p else "" for p in parts
+            ]
+    return None
+
+
+def _closes_by_symbol(sheet: Sheet, columns: list[int]) -> list[Series]:
+    names = [sheet.headers[column] for column in columns]
+    if not names or any(re.search(r"close|^(bid|ask)\b", name.lower()) for name in names):
+        raise _no_close(sheet)
+    return [Series({"close": column}, symbol=sheet.headers[column]) for column in columns]
+
+
+def _series(
+    sheet: Sheet,
+    headers: list[str],
+    columns: list[int],
+    chosen: dict[str, str | None],
+    symbol: str | None = None,
+) -> Series:
+    fields = {
+        role: column
+        for column in columns
+        for role, name in chosen.items()
+        if headers[column] == name and role not in ("time", "clock", "symbol")
+    }
+    free = {c: plain(headers[c]) for c in columns if c not in fields.values()}
+    for role, names in ROLES.items():
+        best = next((name for name in names if name in free.values()), None)
+        if best and role not in (*chosen, "time", "symbol"):
+            fields[role], *others = [column for column, name in free.items() if name == best]
+            if others:
+                both = f"{sheet.label(fields[role])} and {sheet.label(others[0])}"
+                remedy = f"Keep one, or choose with `columns: {{{role}: ...}}`."
+                raise DataError(f"{sheet.source} has both {both}. {remedy}")
+    if "volume" not in (*fields, *chosen):  # such as Volume BTC, before Volume USD
+        volumes = [
+            c for c, name in free.items() if name.startswith("volume") and name != "volumema"
+        ]
+        if volumes:
+            fields["volume"] = volumes[0]
+    if "close" not in fields:
+        fields |= _adjusted_only(sheet, free, fields)
+    if "close" not in fields:
+        raise _no_close(sheet)
+    if _REVEALS_FUTURE.search(plain(headers[fields["close"]])):  # never adjust twice
+        for role in ("dividend", "split", "roll_gap"):
+            fields.pop(role, None)
+
+    extras = {
+        headers[column]: column
+        for column, name in free.items()
+        if column not in fields.values()
+        and not _REVEALS_FUTURE.search(name)
+        and name != "close"
+        and ROLE_OF.get(name) not in ("time", "symbol", "dividend", "split", "roll_gap")
+    }
+    return Series(fields, extras, symbol)
+
+
+def _adjusted_only(sheet: Sheet, free: dict[int, str], fields: dict[str, int]) -> dict[str, int]:
+    """With no plain close, the adjusted prices are the prices."""
+    if "adj_close" not in fields:
+        return {}
+    found = {"close": fields.pop("adj_close")}
+    for column, name in free.items():
+        role = re.sub("^adj(usted)?", "", name)
+        if role != name and role in ("open", "high", "low", "volume"):
+            found[role] = column
+    if "open" in fields and "open" not in found:
+        raise DataError(
+            f"{sheet.source} has an adjusted close, but no plain close by which to adjust its "
+            "open. Do without it: `columns: {open: null, high: null, low: null}`."
+        )
+    return found
+
+
+def _no_close(sheet: Sheet) -> DataError:
+    return DataError(
+        f"{sheet.source} has no column that is clearly the close among {_listed(sheet.headers)}. "
+        "Name it, as `columns: {close: Last}`."
+    )
+
+
+def _listed(headers: list[str]) -> str:
+    return ", ".join(f"{header!r:.40}" for header in headers[:12]) + ", ..." * (len(headers) > 12)

@@ -1,0 +1,115 @@
+"""Settling times: daily bars keep their local date, and intraday bars with a zone become UTC."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from barwise.arrays import AnyArray, Times, show_time
+from barwise.data.parsing.rows import Rows
+from barwise.errors import SettingError
+
+DAY = 86_400 * 10**6
+# Tried in turn on offsets that change with the season.
+_MARKET_ZONES = ["America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"]
+_MARKET_ZONES += ["Europe/London", "Europe/Berlin", "Europe/Athens", "Asia/Jerusalem"]
+_MARKET_ZONES += ["Australia/Sydney", "Pacific/Auckland", "America/Sao_Paulo"]
+
+
+def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
+    """The rows with their final times, and with `zone` set if those are UTC."""
+    _check_zone(timezone)
+    is_midnight = rows.time.view(np.int64) % DAY == 0
+    if is_midnight.all():
+        return replace(rows, offset=None, zone=None)
+    local, offset = rows.time, rows.offset
+    if offset is not None and timezone:
+        local = np.where(np.isnat(offset), local, _on_clock(local - offset, timezone))
+    # Midnight as written is a date, whatever the zone.
+    days = np.where(is_midnight, rows.time, local).astype("datetime64[D]").astype(local.dtype)
+    if _is_daily(rows, days):
+        if offset is not None and not timezone:
+            _check_utc_dates(rows, offset, notes)
+        return replace(rows, time=days, offset=None, zone=None)
+
+    count = len(rows.symbols)
+    is_daily = np.bincount(rows.code[~is_midnight], minlength=count) == 0
+    if (is_daily := is_daily & (np.bincount(rows.code, minlength=count) > 1)).any():
+        raise rows.error(
+            is_daily[rows.code].argmax(),
+            f"{rows.symbols[is_daily.argmax()]} has daily bars among intraday ones, so its closes "
+            "would be seen a day early. Load bars of one frequency.",
+        )
+    if offset is None:
+        return replace(rows, time=_in_utc(rows, timezone), zone=timezone) if timezone else rows
+    utc = rows.time - offset
+    if (is_bare := np.isnat(offset)).any():
+        if not timezone:
+            problem = "this time has no offset from UTC, while others have. Set `timezone`."
+            raise rows.error(is_bare.argmax(), problem)
+        utc[is_bare] = _in_utc(rows.kept(is_bare), timezone)
+    zone = timezone or rows.zone or _zone_of(utc, offset, notes)
+    return replace(rows, time=utc, offset=None, zone=zone)
+
+
+def _check_zone(timezone: str | None) -> None:
+    try:
+        pd.Timestamp(0, tz=timezone)
+    except (KeyError, ValueError, OSError, IndexError):
+        problem = f"there is no time zone {timezone!r}. Give one such as America/New_York or UTC."
+        raise SettingError(("timezone",), problem) from None
+
+
+def _on_clock(utc: Times, zone: str) -> Times:
+    local: Times = pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
+    return local
+
+
+def _in_utc(rows: Rows, zone: str) -> Times:
+    index = pd.DatetimeIndex(rows.time).tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
+    if index.hasnans:
+        row = index.isna().argmax()
+        raise rows.error(
+            row,
+            f"the clocks of {zone} skip or repeat {show_time(rows.time[row])}. Check `timezone`, "
+            "give a fixed one such as UTC-05:00, or write the times with their offsets.",
+        )
+    utc: Times = index.tz_convert(None).to_numpy()
+    return utc
+
+
+def _is_daily(rows: Rows, days: Times) -> bool:
+    """Whether no symbol has two times on one day, and some symbol has two days."""
+    table = pd.DataFrame({"code": rows.code, "day": days, "time": rows.time}, copy=False)
+    for part in (table.iloc[:1000], table):  # the first rows give most intraday tables away
+        if part.drop_duplicates().duplicated(["code", "day"]).any():
+            return False
+    return bool(table.duplicated("code").any())
+
+
+def _check_utc_dates(rows: Rows, offset: AnyArray, notes: list[str]) -> None:
+    """Midnight in Tokyo is 15:00 UTC of the day before, which is also a morning in New York."""
+    day, clock = np.divmod(rows.time.view(np.int64), DAY)
+    is_unsure = (offset == np.timedelta64(0)) & (clock >= DAY // 2)
+    if not is_unsure.any():
+        return
+    remedy = "Set `timezone` to the market's, as Asia/Tokyo."
+    weekday = (day + 3) % 7
+    is_sunday = is_unsure & (weekday == 6)
+    if is_sunday.any() and not (is_unsure & (weekday == 5)).any():
+        problem = "this daily bar falls on a Sunday in UTC, so its market's date must differ."
+        raise rows.error(is_sunday.argmax(), f"{problem} {remedy}")
+    notes.append(f"Daily bars were dated by their day in UTC, which may be a day early. {remedy}")
+
+
+def _zone_of(utc: Times, offset: AnyArray, notes: list[str]) -> str:
+    """A zone whose clock shows the times as they were written."""
+    if (offset == offset[0]).all():
+        minutes = int(offset[0] / np.timedelta64(1, "m"))
+        hours = f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+        return f"UTC{hours}" if minutes else "UTC"
+    for zone in _MARKET_ZONES:
+        if all((_on_clock(utc[:n], zone) - utc[:n] == offset[:n]).all() for n in (1, None)):
+            return zone
+    notes.append("The offsets fit no one market, so days end at midnight UTC. Set `timezone`.")
+    return "UTC"

@@ -1,0 +1,132 @@
+"""The steps from sheets to bars, in order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from barwise.arrays import Floats
+from barwise.bars import FIELDS, Bars
+from barwise.data.actions import Scaling, action_scaling
+from barwise.data.mending import mended
+from barwise.data.options import ReadOptions
+from barwise.data.panel import Panel, make_panel
+from barwise.data.parsing.rows import merged, sheet_rows
+from barwise.data.parsing.zones import settle_times
+from barwise.data.rolls import can_roll_by_ratio, roll_factor, roll_shift
+from barwise.data.suspects import find_suspects, suspect_notes
+from barwise.data.tables.files import file_sheet, find_files
+from barwise.data.tables.sheet import Sheet, frame_sheet
+from barwise.data.universe import check_symbols, narrowed
+from barwise.data.wording import MOST_NAMED, listed
+from barwise.errors import DataError, SettingError
+
+PRICES = FIELDS[:4]
+ADJUSTMENTS = {
+    "adj_close": "adjusted close",
+    "dividend": "dividends",
+    "split": "splits",
+    "roll_gap": "roll gaps",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The bars, and how they came about.
+
+    Attributes:
+        as_read: The bars before `membership` and `resample`.
+        facts: For each table, how it was read.
+    """
+
+    bars: Bars
+    as_read: Bars
+    adjustment: str
+    facts: dict[str, dict[str, str]]
+
+
+def read_path(path: str | Path, options: ReadOptions) -> Reading:
+    files = find_files(path)
+    if options.membership and len(files) > 1:
+        files = [file for file in files if file.resolve() != options.membership.resolve()]
+    return _read((file_sheet(file, options) for file in files), str(path), options)
+
+
+def read_frame(frame: Any, options: ReadOptions) -> Reading:
+    return _read([frame_sheet(frame, "The frame")], "The frame", options)
+
+
+def _read(sheets: Iterable[Sheet], source: str, options: ReadOptions) -> Reading:
+    parts, facts = [], {}
+    notes: list[str] = []
+    for sheet in sheets:
+        parts.append(sheet_rows(sheet, options, notes))
+        facts[sheet.source] = sheet.facts
+    if len(notes) > MOST_NAMED:
+        notes[MOST_NAMED:] = [f"Further notes of these kinds: {len(notes) - MOST_NAMED:,}."]
+    rows = merged(parts)
+    del parts, sheet  # a large table should not be held in every form at once
+    check_symbols(options.wanted, rows.symbols)
+    if len(rows):
+        rows = mended(settle_times(rows, options.timezone, notes), notes)
+    if np.isnan(rows.fields["close"]).all():
+        raise DataError(f"{source} has no row with both a date and a close.")
+    panel = make_panel(rows, notes)
+    if empty := sorted(set(options.wanted or rows.symbols) - set(panel.symbols)):
+        notes.append(f"There are no prices for {listed(empty)}.")
+    share_factor = _adjust(panel, options, notes) if options.adjust else None
+    bars = _bars(panel, share_factor)
+    used = [name for role, name in ADJUSTMENTS.items() if role in panel.fields and options.adjust]
+    adjustment = f"adjusted, from the {' and '.join(used)}" if used else "as written"
+    del panel, rows
+    if len(facts) > 1 and len(bars.symbols) > 1 and (~np.isnan(bars.close)).sum() == len(bars):
+        notes.append("No two symbols share a bar. If the files are one series, set `symbol`.")
+    bars.notes = (*notes, *suspect_notes(find_suspects(bars)))
+    return Reading(narrowed(bars, options, is_selected=True), bars, adjustment, facts)
+
+
+def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | None:
+    """Turn the panel's prices into total-return prices. Returns the share factor."""
+    fields = panel.fields
+    prices = [fields[name] for name in PRICES if name in fields]
+    if options.roll and "roll_gap" not in fields:
+        problem = "the data has no roll gaps. Name their column, as `columns: {roll_gap: Gap}`."
+        raise SettingError(("roll",), problem)
+    scaling = action_scaling(panel, options.already_adjusted, notes)
+    if "roll_gap" in fields:
+        if "adj_close" in fields:  # which has no gaps left to take out
+            fields["roll_gap"][:, ~np.isnan(fields["adj_close"]).all(axis=0)] = 0
+        if options.roll == "ratio" or (not options.roll and can_roll_by_ratio(panel)):
+            factor = roll_factor(panel)
+            scaling = Scaling(*(factor * other for other in scaling or (1, 1, 1)))
+        else:
+            shift = roll_shift(panel)
+            for table in prices:
+                table += shift
+            notes.append(
+                "Rolls were adjusted by difference: profits per contract are right, "
+                "but percentage moves and values before the last roll are not."
+            )
+    if scaling is None:
+        return None
+    for table in prices:
+        table *= scaling.price
+    if "volume" in fields:
+        fields["volume"] /= scaling.volume
+    return scaling.shares if (abs(scaling.shares - 1) > 0).any() else None
+
+
+def _bars(panel: Panel, share_factor: Floats | None) -> Bars:
+    is_priced = ~np.isnan(panel.fields["close"]).all(axis=1)  # an action may have a day to itself
+    rows: Any = slice(None) if is_priced.all() else is_priced
+    tables: dict[str, Any] = {n: panel.fields[n][rows] for n in FIELDS if n in panel.fields}
+    return Bars(
+        panel.time[rows],
+        panel.symbols,
+        **tables,
+        timezone=panel.rows.zone,
+        share_factor=None if share_factor is None else share_factor[rows],
+        extras={name: table[rows] for name, table in panel.extras.items()},
+    )

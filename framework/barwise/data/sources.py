@@ -1,0 +1,62 @@
+"""The base class of data sources, and loading the one that a run file names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from barwise.bars import Bars
+from barwise.data.options import Universe
+from barwise.data.universe import narrowed
+from barwise.errors import BarwiseError, PluginError, SettingError, plugin_failure, suggest
+from barwise.plugins.parameters import build, parameters
+from barwise.validation import under
+
+if TYPE_CHECKING:
+    from barwise.plugins.registry import Registry
+
+
+class DataSource:
+    """Where prices come from. Typed fields of a subclass are its keys under `data`.
+
+    `symbols`, `membership` and `resample` are applied to what `load` returns. A source that has
+    a field of one of those names receives the key, and sees to it itself.
+    """
+
+    def load(self) -> Bars:
+        """Total-return prices. `Bars.from_frame` makes them from most tables."""
+        raise NotImplementedError("A DataSource must define load(self).")
+
+
+def load_data(section: Any, registry: Registry) -> Bars:
+    """The bars that a run file's `data` section describes."""
+    shared = _shared_keys(section, registry) if isinstance(section, Mapping) else {}
+    if shared:
+        section = {key: value for key, value in section.items() if key not in shared}
+    universe = build(Universe, shared, registry.folder)
+    source = registry.make("data source", section, default="file", key="source")
+    name = type(source).__name__
+    try:
+        bars = source.load()
+    except BarwiseError:
+        raise
+    except Exception as error:
+        raise plugin_failure(f"The data source {name} raised in load()", error) from error
+    if not isinstance(bars, Bars):
+        raise PluginError(
+            f"{name}.load() returned {type(bars).__name__}, not Bars. "
+            "Make them with barwise.Bars.from_frame(frame)."
+        )
+    return narrowed(bars, universe)
+
+
+def _shared_keys(section: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
+    """The keys of `Universe` that the section gives and its source does not take."""
+    with under("source"):
+        source = registry.find("data source", str(section.get("source", "file")))
+    own = {"source"} | {each.name for each in parameters(source)}
+    known = own | {each.name for each in parameters(Universe)}
+    for key in section:
+        if key not in known:
+            raise SettingError((key,), f"unknown key. {suggest(key, known)}")
+    return {key: value for key, value in section.items() if key not in own}

@@ -1,0 +1,1 @@
+"""From text files, workbooks, Parquet files and frames to sheets of cells."""

@@ -1,0 +1,155 @@
+"""The files that a path stands for, each as a sheet."""
+
+import io
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from isal import igzip, isal_zlib
+
+from barwise.data.memory import free_bytes, require_room
+from barwise.data.options import ReadOptions
+from barwise.data.tables.header import HEAD_ROWS, find_header
+from barwise.data.tables.sheet import Sheet, frame_sheet
+from barwise.data.tables.text import text_sheet
+from barwise.errors import DataError, SettingError, suggest
+
+_PARQUET = (".parquet", ".pq")
+_WORKBOOKS = (".xlsx", ".xlsm")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", *_PARQUET, *_WORKBOOKS)
+_DAMAGE: tuple[Any, ...] = (OSError, EOFError, zipfile.BadZipFile, zlib.error)
+_DAMAGE += (isal_zlib.error, pa.ArrowException)
+_MEMORY_PER_BYTE = 4  # what reading takes, for each byte of a table
+
+
+def find_files(path: str | Path) -> list[Path]:
+    """A file, the tables in a folder and below it, or the matches of a glob."""
+    if not isinstance(path, str | Path):
+        raise DataError(f"A path is needed, not {type(path).__name__}. See Bars.from_frame.")
+    path = Path(path).expanduser()
+    try:
+        if path.is_dir():
+            files = [
+                file
+                for file in path.rglob("*")
+                if file.suffix.lower() in _SUFFIXES and not _is_hidden(file, path)
+            ]
+            remedy = f"Files in a folder are read if they end in {', '.join(_SUFFIXES)}."
+        elif path.exists():
+            return [path]
+        else:
+            # Only what lies below the last real folder is a pattern: its name may have brackets.
+            folder = next((parent for parent in path.parents if parent.is_dir()), Path())
+            pattern = str(path.relative_to(folder))
+            files = [file for file in folder.glob(pattern) if not _is_hidden(file, folder)]
+            remedy = suggest(pattern, [each.name for each in folder.iterdir()])
+        if files := sorted(file for file in files if file.is_file()):
+            return files
+    except (OSError, ValueError) as error:  # the latter for a malformed pattern
+        raise _unreadable(path, error) from None
+    raise DataError(f"There is no file at {path}. {remedy}")
+
+
+def file_sheet(path: Path, options: ReadOptions) -> Sheet:
+    suffix = path.suffix.lower()
+    try:
+        if suffix in _PARQUET:
+            sheet = _parquet_sheet(path)
+        elif suffix in _WORKBOOKS:
+            sheet = _workbook_sheet(path, options)
+        elif suffix in (".xls", ".ods"):
+            raise DataError(f"{path} is in a format that is not read. Save it as .xlsx or .csv.")
+        else:
+            sheet = text_sheet(_content(path), str(path), options)
+    except _DAMAGE as error:
+        raise _unreadable(path, error) from None
+    sheet.symbol = _symbol(path)
+    return sheet
+
+
+def _unreadable(path: Path, error: Exception) -> DataError:
+    cause = str(getattr(error, "strerror", None) or error).rstrip(".")
+    return DataError(f"{path} cannot be read: {cause}. Check the path and the file.")
+
+
+def _is_hidden(file: Path, folder: Path) -> bool:
+    """Editors and file managers leave such files beside the real ones."""
+    return any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+
+
+def _symbol(path: Path) -> str:
+    """The file's name without its extensions, or the symbol of its partition."""
+    for folder in path.parent.parts:
+        if folder.lower().startswith(("symbol=", "ticker=")):
+            return folder.partition("=")[2]
+    while path.suffix.lower() in _SUFFIXES:
+        path = path.with_suffix("")
+    return path.name
+
+
+def _content(path: Path) -> bytes:
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            members = [each for each in archive.infolist() if each.file_size]
+            members = [each for each in members if not each.filename.startswith("__MACOSX")]
+            if len(members) != 1 or members[0].flag_bits & 1:  # that bit means encrypted
+                raise DataError(f"{path} does not hold one plain file. Unpack it into a folder.")
+            _require_room(path, members[0].file_size)
+            return archive.read(members[0])
+    if path.suffix.lower() != ".gz":
+        _require_room(path, path.stat().st_size)
+        return path.read_bytes()
+    with igzip.open(path) as file:  # type: ignore[no-untyped-call]
+        # A gzip file does not tell its size beforehand.
+        content: bytes = file.read(free_bytes() // _MEMORY_PER_BYTE)
+    _require_room(path, len(content))
+    return content
+
+
+def _require_room(path: Path, size: int) -> None:
+    require_room(size * _MEMORY_PER_BYTE, f"Reading {path}", "Cut it into smaller files.")
+
+
+def _parquet_sheet(path: Path) -> Sheet:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        _require_room(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
+        sheet = frame_sheet(file.read().to_pandas(), str(path))
+    sheet.first_row = 1
+    return sheet
+
+
+def _workbook_sheet(path: Path, options: ReadOptions) -> Sheet:
+    with zipfile.ZipFile(path) as archive:
+        _require_room(path, sum(each.file_size for each in archive.infolist()))
+    try:
+        tabs = pd.read_excel(
+            io.BytesIO(path.read_bytes()), None, header=None, dtype=object, na_filter=False
+        )
+    except Exception as error:  # a damaged workbook fails in many ways
+        raise DataError(f"{path} cannot be read as a workbook: {error}. Save it again.") from None
+    if options.sheet is not None and options.sheet not in tabs:
+        raise SettingError(("sheet",), f"{path} has no such sheet. {suggest(options.sheet, tabs)}")
+    headers = {}
+    for name in tabs if options.sheet is None else [options.sheet]:
+        rows = [[str(cell).strip() for cell in row] for row in tabs[name].to_numpy()[:HEAD_ROWS]]
+        if header := find_header(rows, options):
+            headers[name] = header
+    if len(headers) != 1:
+        names = ", ".join(map(repr, headers or tabs))
+        count = len(headers) or "none"
+        raise DataError(f"{path} has prices on {count} of its sheets ({names}). Set `sheet`.")
+    ((name, header),) = headers.items()
+    columns = [_typed(column.iloc[header.body :]) for _, column in tabs[name].items()]
+    names_ = header.names + [""] * (len(columns) - len(header.names))
+    tickers = header.tickers and header.tickers + [""] * (len(columns) - len(header.tickers))
+    return Sheet(str(path), names_, columns, tickers, header.body + 1, facts={"sheet": name})
+
+
+def _typed(cells: pd.Series) -> Any:
+    """A workbook's column as numbers or dates, if that is all that it holds."""
+    return cells.where(cells != "", None).infer_objects()

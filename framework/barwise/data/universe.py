@@ -1,0 +1,52 @@
+"""`symbols`, `membership` and `resample`, which apply to the bars of any source."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from barwise.bars import FIELDS, Bars
+from barwise.data.options import Universe
+from barwise.errors import BarwiseError, SettingError, suggest
+
+
+def narrowed(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:
+    """The bars with their symbols in order. `is_selected` says that `symbols` has been applied."""
+    wanted = None if is_selected else universe.wanted
+    check_symbols(wanted, bars.symbols)
+    if (symbols := tuple(sorted(set(wanted or bars.symbols)))) != bars.symbols:
+        bars = _with_symbols(bars, symbols)
+    if universe.membership:
+        from barwise.data.membership import with_members
+
+        bars = with_members(bars, universe.membership)
+    if universe.resample:
+        try:
+            bars = bars.resample(universe.resample, universe.stamped)
+        except BarwiseError as error:
+            raise SettingError(("resample",), str(error)) from None
+    return bars
+
+
+def check_symbols(wanted: list[str] | None, known: Sequence[str]) -> None:
+    if wanted == []:
+        raise SettingError(("symbols",), "the list is empty. Name a symbol, or remove the key.")
+    if unknown := sorted(set(wanted or ()) - set(known)):
+        problem = f"the data has no symbol {unknown[0]!r}. {suggest(unknown[0], known)}"
+        raise SettingError(("symbols",), problem)
+
+
+def _with_symbols(bars: Bars, symbols: tuple[str, ...]) -> Bars:
+    """Those columns, without the times at which only other symbols traded."""
+    position = {symbol: column for column, symbol in enumerate(bars.symbols)}
+    columns = np.array([position[symbol] for symbol in symbols])
+    rows = np.flatnonzero(~np.isnan(bars.close[:, columns]).all(axis=1))
+    if not len(rows):
+        raise SettingError(("symbols",), "the data has no prices for these. Choose others.")
+    cells = np.ix_(rows, columns)
+    tables = {name: getattr(bars, name) for name in (*FIELDS, "members", "share_factor")}
+    return bars.replace(
+        time=bars.time[rows],
+        symbols=symbols,
+        extras={name: table[cells] for name, table in bars.extras.items()},
+        **{name: table[cells] for name, table in tables.items() if table is not None},
+    )
