@@ -5,7 +5,6 @@ there is a suspicion, since a feature may rightly use the calendar ahead or the 
 The proof is a difference between two full-length histories that share their past.
 """
 
-import copy
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from barwise.arrays import AnyArray, show_time
 from barwise.audit.cuts import SMALL, Probe, plan_probes
 from barwise.audit.futures import Future, with_future
 from barwise.audit.outputs import computed_features
-from barwise.audit.state import differing_attributes, withhold
+from barwise.audit.state import differing_attributes, private_copy, withhold
 from barwise.bars import Bars
 from barwise.errors import BarwiseError, LookAheadError, PluginError
 from barwise.strategy import Strategy
@@ -31,7 +30,7 @@ def checked_features(
     """
     if getattr(strategy.features, "__func__", None) is Strategy.features:
         return {}
-    unused = copy.deepcopy(strategy)
+    unused = private_copy(strategy)
     features = computed_features(strategy, bars, name)
     if len(bars) > 1:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
@@ -122,7 +121,7 @@ class _Check:
         bars = self.bars.head(probe.length)
         if probe.future:
             bars = with_future(bars, probe.cut, probe.future)
-        strategy = copy.deepcopy(self.unused)
+        strategy = private_copy(self.unused)
         try:
             features = computed_features(strategy, bars, self.name)
         except BarwiseError as error:

@@ -1,5 +1,7 @@
 """What `features` leaves on the strategy, where `on_bar` could read the future from it."""
 
+import contextlib
+import copy
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
@@ -9,6 +11,7 @@ from barwise.errors import LookAheadError
 from barwise.strategy import Strategy
 
 _ABSENT = object()
+_CONSTANT = (str, int, float, type(None), type)
 
 
 class Withheld:
@@ -44,6 +47,15 @@ for _operation in (
     setattr(Withheld, f"__{_operation}__", Withheld._refuse)
 
 
+def private_copy(strategy: Strategy) -> Strategy:
+    """A deep copy that does not even share a list or a model defined on the class."""
+    twin = copy.deepcopy(strategy)
+    for name, value in _class_data(strategy).items():
+        with contextlib.suppress(Exception):  # a lock or a connection stays shared
+            vars(twin).setdefault(name, copy.deepcopy(value))
+    return twin
+
+
 def withhold(strategy: Strategy, attributes: set[str]) -> None:
     for attribute in attributes:
         object.__setattr__(strategy, attribute, Withheld(attribute))
@@ -61,7 +73,20 @@ def differing_attributes(one: Strategy, other: Strategy, among: set[str] | None 
 
 def _attributes(strategy: Strategy) -> dict[str, Any]:
     state: Any = object.__getstate__(strategy)
-    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state or {}
+    own, slots = state if isinstance(state, tuple) else (state, {})
+    return {**_class_data(strategy), **(own or {}), **slots}
+
+
+def _class_data(strategy: Strategy) -> dict[str, Any]:
+    """The class attributes that can be changed in place."""
+    return {
+        name: value
+        for base in reversed(type(strategy).__mro__[:-1])
+        for name, value in vars(base).items()
+        if not name.startswith(("__", "_abc"))
+        and not isinstance(value, _CONSTANT)
+        and not hasattr(value, "__get__")
+    }
 
 
 def _same(one: Any, other: Any, seen: dict[tuple[int, int], Any]) -> bool:

@@ -309,3 +309,21 @@ def test_a_parameter_that_features_only_reads_is_left_alone():
     ran = bw.simulate(Sectors(table, model), random_walk(50, 2)).strategy
     assert ran.table.equals(table)
     assert ran.model.mean_ == 2
+
+
+def test_a_container_on_the_class_counts_as_state_too():
+    class Shared(bw.Strategy):
+        lengths = []  # noqa: RUF012
+        cache = {}  # noqa: RUF012
+
+        def features(self, bars):
+            self.lengths.append(len(bars))
+            self.cache["top"] = bars.close.max()
+            return {}
+
+        def on_bar(self, market, account):
+            assert self.lengths == [50]
+            self.cache["top"]
+
+    with pytest.raises(bw.LookAheadError, match=r"self\.cache looks ahead"):
+        bw.simulate(Shared(), random_walk(50))
