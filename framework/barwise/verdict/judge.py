@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FEWEST_BARS = 50
 FEWEST_BARS_INVESTED = 20
+FEW_BARS = 12
 
 Pair = tuple[Floats, Floats]  # a strategy's excess returns, and the baseline's
 
@@ -42,24 +43,21 @@ def judge_trading(results: Mapping[str, Result], baseline: Result) -> dict[str, 
     """The outcome and the break-even cost, without the parts on forecasts and luck."""
     verdicts, pairs = {}, {}
     for label, result in results.items():
-        if verdict := _without_a_test(label, result, baseline):
+        if verdict := _untestable(label, result, baseline):
+            verdicts[label] = verdict
+            continue
+        pair = _less_flattering_pair(result, baseline)
+        if verdict := _too_like_naive(label, pair, baseline.stage.per_year):
             verdicts[label] = verdict
         else:
-            pairs[label] = _less_flattering_pair(result, baseline)
+            pairs[label] = pair
     stage = baseline.stage
     # Enough resamples that the smallest p-value survives the correction.
     resamples = max(RESAMPLES, 100 * len(results))
     found = sharpe_leads(list(pairs.values()), stage.per_year, resamples, stage.settings.seed)
     leads = dict(zip(pairs, found, strict=True))
-    copies = {label for label in pairs if _is_scaled_copy(pairs[label], leads[label])}
-    tested = {label: lead.p_value for label, lead in leads.items() if label not in copies}
-    p_values = _corrected(dict.fromkeys(results, 1.0) | tested)
-    for label, pair in pairs.items():
-        lead, result = leads[label], results[label]
-        if label in copies:
-            reason = f"its returns are naive's, times {pair[0].std() / pair[1].std():.2f}"
-            verdicts[label] = Verdict(label, "no_evidence", 1.0, reason, replace(lead, p_value=1.0))
-            continue
+    p_values = holm({label: leads[label].p_value if label in leads else 1.0 for label in results})
+    for label, lead in leads.items():
         outcome: Outcome = "worse" if lead.high < 0 else "no_evidence"
         outcome = "beats" if p_values[label] < LEVEL and lead.value > 0 else outcome
         verdicts[label] = Verdict(
@@ -67,8 +65,8 @@ def judge_trading(results: Mapping[str, Result], baseline: Result) -> dict[str, 
             outcome,
             p_values[label],
             lead=lead,
-            break_even=break_even(result.history, baseline.history, pair),
-            cautions=_cautions(result, baseline, lead, outcome),
+            break_even=break_even(results[label].history, baseline.history, pairs[label]),
+            cautions=_cautions(results[label], baseline, lead, outcome),
         )
     return {label: verdicts[label] for label in results}
 
@@ -79,15 +77,15 @@ def judge_forecasts(results: Mapping[str, Result]) -> dict[str, Accuracy]:
         steps = result.forecast_steps
         if steps and (own := accuracy(steps, result.stage.settings.seed)):
             found[label] = own
-    size = _corrected({label: own.p_value for label, own in found.items()})
-    direction = _corrected({label: own.direction_p_value for label, own in found.items()})
+    size = holm({label: own.p_value for label, own in found.items()})
+    direction = holm({label: own.direction_p_value for label, own in found.items()})
     return {
         label: replace(own, p_value=size.get(label), direction_p_value=direction.get(label))
         for label, own in found.items()
     }
 
 
-def _without_a_test(label: str, result: Result, baseline: Result) -> Verdict | None:
+def _untestable(label: str, result: Result, baseline: Result) -> Verdict | None:
     history = result.history
     if history.ruined_at is not None:  # a mean of returns can look well even after one of -100%
         when = show_time(history.bars.local_time[history.ruined_at])
@@ -121,23 +119,37 @@ def _has_sharpe(result: Result) -> bool:
 def _less_flattering_pair(result: Result, baseline: Result) -> Pair:
     """A lead must hold as the accounts were financed, and with interest taken out of it."""
     pairs = [(kind(result), kind(baseline)) for kind in (excess_returns, neutral_returns)]
-    return min(pairs, key=lambda pair: (sharpe(pair[0], 1) or 0) - (sharpe(pair[1], 1) or 0))
+    return min(pairs, key=lambda pair: _difference(pair, 1))
 
 
-def _is_scaled_copy(pair: Pair, lead: Lead) -> bool:
-    """Between such twins the noise cancels, and a trifle like a fixed fee would look certain."""
-    return bool(np.corrcoef(*pair)[0, 1] > 0.999 and abs(lead.value) < 0.05)
+def _difference(pair: Pair, per_year: float) -> float:
+    return (sharpe(pair[0], per_year) or 0) - (sharpe(pair[1], per_year) or 0)
 
 
-def _corrected(p_values: Mapping[str, float | None]) -> dict[str, float]:
-    """Holm's correction of those that are known, which holds however the tests are related."""
+def _too_like_naive(label: str, pair: Pair, per_year: float) -> Verdict | None:
+    """Between near twins the noise cancels, and a fixed fee or three lucky days look certain."""
+    own, naive = pair
+    if np.corrcoef(own, naive)[0, 1] > 0.999 and abs(_difference(pair, per_year)) < 0.05:
+        reason = f"its returns are close to naive's, times {own.std() / naive.std():.2f}"
+        return Verdict(label, "no_evidence", 1.0, reason)
+    moves = naive != 0
+    squares = np.square(own - np.median(own[moves] / naive[moves]) * naive)
+    if np.partition(squares, -FEW_BARS)[-FEW_BARS:].sum() > 0.99 * squares.sum():
+        reason = f"nearly all of its difference from naive lies in {FEW_BARS} bars or fewer"
+        return Verdict(label, "no_verdict", reason=reason)
+    return None
+
+
+def holm(p_values: Mapping[str, float | None]) -> dict[str, float]:
+    """Holm's correction of those that are known, which holds however the tests are related.
+
+    statsmodels has it too, but runs a full garbage collection with each call.
+    """
     known = {label: p_value for label, p_value in p_values.items() if p_value is not None}
-    if len(known) < 2:
-        return known
-    from statsmodels.stats.multitest import multipletests
-
-    corrected = multipletests(list(known.values()), method="holm")[1]
-    return dict(zip(known, corrected.tolist(), strict=True))
+    corrected, highest = {}, 0.0
+    for rank, label in enumerate(sorted(known, key=known.__getitem__)):
+        corrected[label] = highest = min(max(highest, known[label] * (len(known) - rank)), 1.0)
+    return corrected
 
 
 def _cautions(result: Result, baseline: Result, lead: Lead, outcome: Outcome) -> tuple[str, ...]:

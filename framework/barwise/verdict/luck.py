@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from barwise.running.stage import Stage
 
 DRAWS = 300
-_ALIKE = 0.02  # Sharpe ratios with less spread than this differ only by the first bar's entry
+_ALIKE = 0.08  # of a Sharpe ratio's standard error; with less spread, all draws are one strategy
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,6 @@ def luck(result: Result, returns: AnyArray) -> Luck | None:
         earned[-delay:] = np.einsum("st,st->t", weights[:, -delay:], drawn[:, :delay])
         earned -= charges
         sharpes[draw] = sharpe(earned, stage.per_year) or 0.0
-    if sharpes.std() < _ALIKE * math.sqrt(stage.per_year / 252):
+    if sharpes.std() < _ALIKE * math.sqrt(stage.per_year / count):
         return None
     return Luck(float(np.mean(sharpes < (result.metrics["sharpe"] or 0.0))), sharpes)

@@ -1,8 +1,10 @@
 """The stationary bootstrap, for statistics that are functions of sums over time."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from barwise.arrays import Floats
+from barwise.arrays import AnyArray, Floats
 
 RESAMPLES = 2_000
 MOST_STRETCHES = 3_000
@@ -24,10 +26,19 @@ def memory(count: int) -> int:
 
 def resampled_sums(table: Floats, resamples: int, seed: int) -> Floats:
     """The column sums of each resample. Rows are drawn whole, which keeps the columns paired."""
+    draws = _draws(len(table), resamples, seed)
+    return np.vstack(
+        [part.astype(float) @ table for part in np.array_split(draws, resamples // 200)]
+    )
+
+
+@lru_cache(maxsize=2)
+def _draws(count: int, resamples: int, seed: int) -> AnyArray:
+    """How often each resample draws each row."""
     from arch.bootstrap import StationaryBootstrap
 
-    count = len(table)
     bootstrap = StationaryBootstrap(memory(count), np.arange(count), seed=seed)
-    return np.array(
-        [np.bincount(bootstrap.update_indices(), minlength=count) @ table for _ in range(resamples)]
-    )
+    draws = np.empty((resamples, count), np.uint8)
+    for row in draws:
+        row[:] = np.bincount(bootstrap.update_indices(), minlength=count)
+    return draws

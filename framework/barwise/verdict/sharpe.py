@@ -50,7 +50,9 @@ def _lead(sums: Floats, yearly: float) -> Lead:
     """
     leads, errors = _leads_and_errors(sums)
     lead, error = leads[0], errors[0]
-    plausible = np.array([leads[1:], lead - error * (leads[1:] - lead) / errors[1:]])
+    # A resample that misses the few bars on which two series differ has next to no error.
+    stretch = error / np.maximum(errors[1:], error / 3)
+    plausible = np.array([leads[1:], lead - stretch * (leads[1:] - lead)])
     low, high = np.quantile(plausible, [0.025, 0.975], axis=1)
     not_ahead = np.count_nonzero(plausible <= 0, axis=1).max()
     return Lead(

@@ -1,0 +1,96 @@
+import io
+import json
+from fnmatch import fnmatch
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from rich.console import Console
+from typer.testing import CliRunner
+
+import barwise as bw
+from barwise.cli import app
+from barwise.report.outputs import RUN_FILES
+from barwise.report.provenance import data_hash
+from barwise.report.terminal import print_comparison
+from helpers import random_walk
+
+
+def test_the_command_gives_one_verdict_in_all_three_places(run_file, tmp_path):
+    out = tmp_path / "out"
+    printed = CliRunner().invoke(app, ["run", str(run_file), "--out", str(out)]).stdout
+    strategies = json.loads((out / "result.json").read_text())["strategies"]
+    verdict = strategies["mine"]["verdict"]
+    assert verdict["sentence"] in printed.splitlines()
+    assert verdict["sentence"] in (out / "report.html").read_text("utf-8").replace("</b>", "")
+    assert isinstance(verdict["beats_naive"], bool)
+    assert verdict["forecasts"]["mase"] == pytest.approx(strategies["mine"]["metrics"]["mase"])
+    assert "verdict" not in strategies["naive"]
+
+
+def test_the_files_hold_what_python_gets(run_file, tmp_path):
+    out = tmp_path / "out"
+    comparison = bw.run(run_file, out)
+    mine = comparison["mine"]
+
+    def table(name):
+        return pd.read_csv(out / name, parse_dates=["time"]).set_index("time")
+
+    assert json.loads((out / "result.json").read_text()) == comparison.to_dict()
+    assert table("equity.csv")["mine"].tolist() == pytest.approx(mine.equity.tolist())
+    fills = table("fills.csv").query("strategy == 'mine'")
+    assert fills["price"].tolist() == pytest.approx(mine.fills["price"].tolist())
+    assert len(table("forecasts.csv")) == len(mine.forecasts) > 100
+    held = table("positions.csv").query("strategy == 'mine'")[["A", "B"]]
+    assert np.allclose(held.reindex(mine.positions.index, method="ffill"), mine.positions)
+    assert table("records-tag.csv").to_numpy().tolist() == [["mine", "tag", "[0.5, 2.0]"]]
+    for path in out.glob("[!.]*"):
+        assert any(fnmatch(path.name, pattern) for pattern in RUN_FILES)
+
+
+def test_a_folder_in_the_way_is_refused_before_the_data_is_read(run_file, tmp_path):
+    (tmp_path / "fills.csv").write_text("mine")
+    with pytest.raises(bw.BarwiseError, match=r"fills\.csv was not written by barwise"):
+        bw.run(run_file, tmp_path, set={"data.path": "missing.csv"})
+
+
+def test_tables_of_an_earlier_run_go(run_file, tmp_path):
+    bw.run(run_file, tmp_path / "out")
+    bw.run(run_file, tmp_path / "out", set={"strategies": {}})
+    assert not list((tmp_path / "out").glob("records-*"))
+
+
+def test_any_table_name_gets_a_file_of_its_own_in_the_folder(comparison_on, tmp_path):
+    strategies = {"time": {"text": "../a"}, "b": {"text": "..\\A"}}
+    comparison_on(random_walk(20), strategies).save(tmp_path / "out")
+    names = {path.name for path in (tmp_path / "out").glob("records-*")}
+    assert names == {"records-_a.csv", "records-_a-2.csv"}
+
+
+def test_the_resolved_run_file_repeats_the_run(run_file):
+    first = bw.run(run_file, set={"cash": 5_000, "start": "2020-03"}).to_dict()
+    assert first["run_file"]["strategies"]["mine"]["long_short"] is False
+    run_file.write_text(yaml.safe_dump(first["run_file"]))
+    second = bw.run(run_file).to_dict()
+    assert second == first
+
+
+def test_a_data_sources_key_is_not_passed_on(comparison_on):
+    comparison = comparison_on(random_walk(5), {}, data={"source": "vendor", "api_key": "k3y"})
+    assert comparison.to_dict()["run_file"]["data"] == {"source": "vendor", "api_key": "<hidden>"}
+
+
+def test_the_hash_follows_the_prices():
+    bars = random_walk(50, symbols=2)
+    volume = bars.volume.copy()
+    volume[7, 1] += 1
+    assert data_hash(bars) == data_hash(bars.replace()) != data_hash(bars.replace(volume=volume))
+
+
+def test_the_terminal_shows_labels_as_text(comparison_on):
+    screen = io.StringIO()
+    print_comparison(comparison_on(random_walk(20), {"[red]\x1b[2J": {}}), Console(file=screen))
+    assert "\x1b" not in screen.getvalue()
+    assert "[red]\\x1b[2J: no verdict (too few bars" in screen.getvalue()
+    assert "Trading was free" in screen.getvalue()
