@@ -1,6 +1,8 @@
 """The build hook that compiles the C code into barwise_native's library."""
 
+import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +14,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 HERE = Path(__file__).parent
 LIBRARY = "barwise_native/_dtw.abi3.so"
 # A multiply-add fused on some processors and not on others would change the last digit.
-FLAGS = ["-O2", "-g0", "-ffp-contract=off", "-fvisibility=hidden"]
+FLAGS = ["-ffp-contract=off", "-fvisibility=hidden"]
+OPTIMISATION = ["-O2", "-g0"]  # CFLAGS may override these
 
 
 class CompileLibrary(BuildHookInterface):
@@ -40,6 +43,6 @@ def compile_library(folder: str) -> str:
         sources=[str(source) for source in sorted(HERE.rglob("*.c"))],
         include_dirs=[str(HERE)],
         libraries=["m"],
-        extra_compile_args=FLAGS,
+        extra_compile_args=[*OPTIMISATION, *shlex.split(os.environ.get("CFLAGS", "")), *FLAGS],
     )
     return ffi.compile(tmpdir=folder)

@@ -4,7 +4,8 @@
 bool bw_supported(enum instruction_set instruction_set) {
 #ifdef __x86_64__
     if (instruction_set == AVX512) return __builtin_cpu_supports("avx512f");
-    if (instruction_set == AVX2) return __builtin_cpu_supports("avx2");
+    if (instruction_set == AVX2)
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #endif
     return instruction_set == BASELINE;
 }

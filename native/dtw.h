@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum instruction_set { AVX512, AVX2, BASELINE };
-enum kind { DTW_SQUARED, DTW_ABSOLUTE, LCSS_GLOBAL, LCSS_LOCAL, GAK };
+enum kind { DTW_SQUARED, DTW_ABSOLUTE, LCSS_GLOBAL, LCSS_LOCAL, GAK, GAK_NARROW /* internal */ };
 
 typedef struct {
     enum instruction_set instruction_set;

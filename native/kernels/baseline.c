@@ -9,6 +9,8 @@
 
 #define KERNELS bw_baseline
 #define TARGET
-enum { WIDTH = 2, VECTORS = 2, ROWS = 4 };
+#define WIDTH 2
+#define VECTORS 2
+#define ROWS 4
 
 #include "driver.h"

@@ -15,8 +15,8 @@ typedef struct {
 INLINE void record_steps(int8_t *steps, Cell corner, Cell above, Cell left) {
     const Bits by_corner = (Bits)(corner.value <= least(above.value, left.value));
     const Bits by_above = (Bits)(above.value <= left.value);
-    const Bits step = ~by_corner & ((by_above & (uint64_t)FROM_ABOVE) |
-                                    (~by_above & (uint64_t)FROM_LEFT));
+    const Bits step =
+        ~by_corner & ((by_above & (uint64_t)FROM_ABOVE) | (~by_above & (uint64_t)FROM_LEFT));
     UNROLLED for (int lane = 0; lane < WIDTH; lane++) steps[lane] = (int8_t)step[lane];
 }
 
@@ -42,7 +42,8 @@ INLINE double sweep_diagonals(Grid grid, Wave wave) {
             const Cell corner = load_cell(kind, older + i - 1, apart);
             const Cell above = load_cell(kind, old + i - 1, apart);
             const Cell left = load_cell(kind, old + i, apart);
-            store_cell(kind, new + i, apart, next_cell(grid, x, y, offset, corner, above, left));
+            store_cell(kind, new + i, apart,
+                       next_cell(grid, x, y, offset, corner, above, left, false));
             if (is_dtw(kind) && wave.steps)
                 record_steps(wave.steps + sum * steps_stride(&grid) + i - first, corner, above,
                              left);

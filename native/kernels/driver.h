@@ -26,7 +26,8 @@ static TARGET bool gather(const Batch *batch, int64_t from, int64_t to, Group *g
     while (count < LANES && from + count < to && length_of(batch, from + count) == length) count++;
     *group = (Group){count, length, NULL, NULL};
     if (count * 8 <= LANES) return true;
-    double *panel = aligned_alloc(sizeof(Vector), (size + 2 * (length + 1)) * sizeof(double[LANES]));
+    double *panel =
+        aligned_alloc(sizeof(Vector), (size + 2 * (length + 1)) * sizeof(double[LANES]));
     if (!panel) return false;
     for (int64_t lane = 0; lane < LANES; lane++) {
         const double *values = series(batch, from + smaller(lane, count - 1));
@@ -42,7 +43,7 @@ static TARGET bool log_self(const Measure *measure, const Batch *batch, int64_t 
         if (!gather(batch, from, to, &group)) return false;
         const Grid grid = grid_of(measure, group.length, group.length, batch->channels);
         double results[LANES];
-        if (group.panel) panel_with_itself(&grid, group.panel, group.row, results);
+        if (group.panel) against_panel(&grid, NULL, group.panel, group.row, results);
         for (int64_t lane = 0; !group.panel && lane < group.count; lane++) {
             const double *values = series(batch, from + lane);
             if (isnan(results[lane] = pair(&grid, values, values, NULL))) return false;
@@ -67,8 +68,10 @@ static TARGET bool block(const Measure *measure, const Batch *x, const Batch *y,
     if (out->symmetric) y_to = smaller(y_to, x_to);
     for (Group group; j < y_to; j += group.count) {
         if (!gather(y, j, y_to, &group)) return false;
+        Grid grid = {.n = 0};
         for (int64_t i = out->symmetric ? larger(x_from, j) : x_from; i < x_to; i++) {
-            const Grid grid = grid_of(measure, length_of(x, i), group.length, x->channels);
+            if (grid.n != length_of(x, i))
+                grid = grid_of(measure, length_of(x, i), group.length, x->channels);
             const int64_t count = out->symmetric ? smaller(group.count, i - j + 1) : group.count;
             double results[LANES];
             if (group.panel) against_panel(&grid, series(x, i), group.panel, group.row, results);

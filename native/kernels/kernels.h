@@ -14,10 +14,11 @@ typedef struct {
     enum kind kind;
     int64_t n, m, channels;
     int64_t below, above;
-    double threshold;   /* LCSS: points match up to this squared distance */
-    double decay;       /* GAK: points are as alike as 2^-(decay * squared distance)... */
-    double taper;       /* ...times 1 - taper * |i - j| */
-    bool out_of_reach;  /* GAK: the last cell lies where that weight has run out */
+    double threshold;  /* LCSS: points match up to this squared distance */
+    double decay;      /* GAK: points are as alike as 2^-(decay * squared distance)... */
+    double taper;      /* ...times 1 - taper * |i - j| */
+    bool tapered;      /* GAK: whether there is a band */
+    bool out_of_reach; /* GAK: the last cell lies where that weight has run out */
 } Grid;
 
 typedef struct {
@@ -42,7 +43,8 @@ static inline Grid grid_of(const Measure *measure, int64_t n, int64_t m, int64_t
         grid.below = grid.above = smaller(larger(band, llabs(n - m)), n + m);
         grid.out_of_reach = llabs(n - m) > band;
         grid.decay = M_LOG2E / (2 * parameter * parameter);
-        grid.taper = banded ? 1 / (band + 1.0) : 0;
+        grid.taper = 1 / (band + 1.0);
+        grid.tapered = banded;
     } else {
         grid.below = smaller(band, n) + larger(n - m, 0);
         grid.above = smaller(band, m) + larger(m - n, 0);

@@ -1,13 +1,14 @@
 /* Many pairs at once, one in each lane.
  *
  * A panel holds LANES series of one length, interleaved: [point][channel][lane]. The grid is swept
- * in strips of a few rows that stay in registers, so only a strip's last row is written to memory. */
+ * in strips of a few rows that stay in registers, so only a strip's last row is written to memory.
+ */
 #pragma once
 #include "recurrences.h"
 
 enum { LANES = VECTORS * WIDTH };
 
-/* With `twin`, each series of the panel is aligned with itself, and x is not used. */
+/* With `twin`, each series of the panel is aligned with itself instead of with x. */
 typedef struct {
     const double *x, *panel;
     bool twin;
@@ -35,7 +36,8 @@ INLINE void sweep_column(Grid grid, Sweep sweep, Strip *strip, int64_t j, bool a
         Cell corner = strip->corner[vector];
         Cell cell = load_cell(grid.kind, in_row(grid, sweep, j, vector), LANES);
         strip->corner[vector] = cell;
-        UNROLLED for (int row = 0; row < strip->rows; row++) {
+        UNROLLED for (int row = 0; row < ROWS; row++) {
+            if (row >= strip->rows) continue;
             const int64_t i = strip->top + row;
             const Points x = sweep.twin ? in_panel(grid, sweep, i, vector)
                                         : (Points){sweep.x + i * grid.channels, 1, true};
@@ -43,7 +45,7 @@ INLINE void sweep_column(Grid grid, Sweep sweep, Strip *strip, int64_t j, bool a
             if (at_end && (j < i - grid.below || j > i + grid.above))
                 cell = outside(grid.kind);
             else
-                cell = next_cell(grid, x, y, splat(i - j), corner, cell, left);
+                cell = next_cell(grid, x, y, splat(i - j), corner, cell, left, row % 2);
             strip->left[row][vector] = cell;
             corner = left;
         }
@@ -61,7 +63,7 @@ INLINE void sweep_strip(Grid grid, Sweep sweep, int64_t top, const int rows) {
     UNROLLED for (int vector = 0; vector < VECTORS; vector++) {
         strip.corner[vector] = load_cell(grid.kind, in_row(grid, sweep, j - 1, vector), LANES);
         store_cell(grid.kind, in_row(grid, sweep, j - 1, vector), LANES, outside(grid.kind));
-        UNROLLED for (int row = 0; row < rows; row++) strip.left[row][vector] = outside(grid.kind);
+        UNROLLED for (int row = 0; row < ROWS; row++) strip.left[row][vector] = outside(grid.kind);
     }
     for (; rows > 1 && j < first_full; j++) sweep_column(grid, sweep, &strip, j, true);
     for (; j <= last_full; j++) sweep_column(grid, sweep, &strip, j, false);
@@ -83,19 +85,38 @@ INLINE void sweep_lanes(Grid grid, Sweep sweep, double results[LANES]) {
     }
 }
 
-/* One series against each series of a panel. */
-static TARGET void against_panel(const Grid *shape, const double *restrict x,
-                                 const double *restrict panel, double *restrict row,
-                                 double results[LANES]) {
+static TARGET void sweep_panel(const Grid *shape, const double *x, const double *panel, double *row,
+                               double results[LANES]) {
     Grid grid = *shape;
-    const Sweep sweep = {.x = x, .panel = panel, .row = row};
-    SPECIALISED(grid, sweep_lanes(grid, sweep, results))
+    const Sweep sweep = {x, panel, !x, row};
+    if (x) {
+        SPECIALISED(grid, sweep_lanes(grid, sweep, results))
+    } else if (grid.kind == GAK) {
+        sweep_lanes(grid, sweep, results);
+    } else if (grid.kind == GAK_NARROW) {
+        sweep_lanes(grid, sweep, results);
+    }
 }
 
-/* The GAK of each series of a panel with itself. */
-static TARGET void panel_with_itself(const Grid *shape, const double *restrict panel,
-                                     double *restrict row, double results[LANES]) {
-    Grid grid = *shape;
-    grid.kind = GAK;
-    sweep_lanes(grid, (Sweep){.panel = panel, .twin = true, .row = row}, results);
+/* Tries GAK in plain doubles, which is twice as fast, and tells whether that lost nothing.
+ * There are under 2^(1.28 (n + m)) paths, each of weight up to 1, so short series cannot overflow.
+ * Underflow shifts a path's weight by under 2^-990, which a result above the floor cannot feel. */
+INLINE bool narrow_gak_will_do(Grid grid, const double *x, const double *panel, double *row,
+                               double results[LANES]) {
+    const double floor = 1.28 * (grid.n + grid.m) - 890;
+    if (floor > 100) return false;
+    grid.kind = GAK_NARROW;
+    const unsigned setting = flush_subnormals();
+    sweep_panel(&grid, x, panel, row, results);
+    restore_subnormals(setting);
+    for (int lane = 0; lane < LANES; lane++)
+        if (!(results[lane] > floor)) return false;
+    return true;
+}
+
+/* x against each series of a panel. For GAK, a NULL x aligns each series with itself. */
+INLINE void against_panel(const Grid *grid, const double *x, const double *panel, double *row,
+                          double results[LANES]) {
+    if (grid->kind != GAK || !narrow_gak_will_do(*grid, x, panel, row, results))
+        sweep_panel(grid, x, panel, row, results);
 }

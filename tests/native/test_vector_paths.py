@@ -83,3 +83,13 @@ def test_unequal_lengths_in_many_blocks(name, options, threads, monkeypatch):
     for A, B in [(X, None), (X, X[:9]), (even, X), (X, even)]:
         matrix = on_every_path(f"{name}_matrix", A, B, band=3, threads=threads, **options)
         assert np.array_equal(matrix, one_by_one(name, A, A if B is None else B, band=3, **options))
+
+
+def test_the_path_is_the_same_among_many_ties():
+    x, y = np.random.default_rng(3).integers(0, 3, size=(2, 40))
+    answers = []
+    for instruction_set in native.instruction_sets():
+        with native.use_instruction_set(instruction_set):
+            answers.append(native.dtw_path(x, y[:33], band=9))
+    assert all(answer == answers[0] for answer in answers)
+    assert answers[0][1] == plain.dtw(x, y[:33], band=9)
