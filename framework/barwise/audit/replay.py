@@ -1,6 +1,5 @@
 """Auditing a whole strategy, by running it again on other futures and on awkward prices."""
 
-import copy
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -123,9 +122,7 @@ class Audit:
 
     def _replay(self, stage: Stage, until: int | None = None) -> _Replay:
         # Not `stage.prepare`: its recomputations would cover up what features() leaves in a module.
-        strategy = copy.deepcopy(self.strategy)
-        if strategy.seed is None:
-            vars(strategy)["seed"] = self.settings.seed
+        strategy = stage.fresh(self.strategy, self.name)
         features = computed_features(strategy, stage.bars, self.name)
         simulation = stage.simulation()
         recorder = Recorder(strategy, simulation)

@@ -19,9 +19,7 @@ def check(file: File, overrides: Overrides = None) -> None:
     failed = []
     for label in labels:
         print(printable(label), flush=True)
-        audit = Audit(
-            plan.strategies[label], label, stage._all_bars, stage.settings, stage.registry
-        )
+        audit = Audit(plan.strategies[label], label, stage.all_bars, stage.settings, stage.registry)
         for name, error, doubt in audit.findings():
             print(f"  {'FAILED' if error else 'unsure' if doubt else 'ok':6}  {name}", flush=True)
             for line in str(error or doubt or "").splitlines():

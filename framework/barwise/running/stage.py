@@ -43,6 +43,7 @@ class Stage:
 
     Attributes:
         bars: The data up to the last scored bar.
+        all_bars: The data with any bars after `end`.
         first: The first scored bar.
     """
 
@@ -50,7 +51,7 @@ class Stage:
         self.settings = settings
         self.registry = registry
         self.first, stop = scored_range(bars, settings.start, settings.end)
-        self._all_bars = bars
+        self.all_bars = bars
         self.bars = bars.head(stop)
         self.terms = _terms(settings, registry, bars)
         self.opened = self.terms.opening_bar(self.first)
@@ -73,7 +74,13 @@ class Stage:
     def prepare(
         self, strategy: Strategy, name: str, thorough: bool = True
     ) -> tuple[Strategy, Mapping[str, AnyArray], Allocator | None]:
-        """A fresh, seeded copy of the strategy, with its checked features and its allocator."""
+        """A fresh copy of the strategy, with its checked features and its allocator."""
+        strategy = self.fresh(strategy, name)
+        allocator = self.allocator_of(strategy)
+        return strategy, checked_features(strategy, self.bars, name, thorough), allocator
+
+    def fresh(self, strategy: Strategy, name: str) -> Strategy:
+        """A seeded copy of the strategy, so that no state carries from one run to the next."""
         refuse_ignored_defaults(strategy)
         try:
             strategy = copy.deepcopy(strategy)
@@ -82,8 +89,7 @@ class Stage:
             raise plugin_failure(what, error) from error
         if strategy.seed is None:
             vars(strategy)["seed"] = self.settings.seed
-        allocator = self.allocator_of(strategy)
-        return strategy, checked_features(strategy, self.bars, name, thorough), allocator
+        return strategy
 
     def allocator_of(self, strategy: Strategy) -> Allocator | None:
         with under("allocator"):
@@ -92,7 +98,7 @@ class Stage:
 
     def simulation(self) -> Simulation:
         """A new account. Cost models may keep state, so each account gets its own."""
-        return Simulation(self._all_bars, copy.deepcopy(self.terms), self.first, len(self.bars))
+        return Simulation(self.all_bars, copy.deepcopy(self.terms), self.first, len(self.bars))
 
     def _benchmark(self) -> Floats | None:
         benchmark = self.settings.benchmark
