@@ -137,7 +137,7 @@ def fills_chart(result: Result) -> go.Figure | None:
         buttons.append({"label": plain(name), "method": "restyle", "args": [{"visible": shown}]})
     if not traces:
         return None
-    menu = {"buttons": buttons, "x": 0.01, "xanchor": "left", "y": 0.99, "bgcolor": "white"}
+    menu = {"buttons": buttons, "x": 1, "xanchor": "right", "y": 1.01, "yanchor": "bottom"}
     return _over_time(
         traces,
         height=300,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ import pandas as pd
 
 from barwise.report.files import Content
 from barwise.report.run_page import run_page
-from barwise.report.spreadsheet import write_csv
+from barwise.report.spreadsheet import write_csv, write_parts
 from barwise.runfile.runfile import BASELINE
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ def run_files(comparison: Comparison) -> dict[str, Content]:
     tables: dict[str, Callable[[], pd.DataFrame]] = {
         "equity.csv": partial(_equity, results),
         "positions.csv": partial(_positions, results),
-        "forecasts.csv": partial(_forecasts, results),
         **{f"{name}.csv": partial(_table, results, name) for name in ("fills", "orders", "trades")},
     }
     for name in dict.fromkeys(name for result in results.values() for name in result.records):
@@ -38,6 +37,7 @@ def run_files(comparison: Comparison) -> dict[str, Content]:
     return {
         "result.json": json.dumps(comparison.to_dict(), indent=2, allow_nan=False) + "\n",
         "report.html": run_page(comparison),
+        "forecasts.csv": partial(_write_forecasts, results),
         **{name: partial(_write, table) for name, table in tables.items()},
     }
 
@@ -69,16 +69,18 @@ def _positions(results: Results) -> pd.DataFrame:
     return pd.concat(tables, names=["strategy"]).reset_index(allow_duplicates=True)
 
 
-def _forecasts(results: Results) -> pd.DataFrame:
-    """The baseline's forecast of no change is left out: it is the column `previous`."""
-    repeats_prices = not getattr(results[BASELINE].strategy, "persistence", False)
-    tables = {
-        label: result.forecasts
-        for label, result in results.items()
-        if not (label == BASELINE and repeats_prices)
-    }
-    columns = ["strategy", "time", "due", "symbol", "previous", "forecast", "actual"]
-    return _stacked(tables) if tables else pd.DataFrame(columns=columns)
+def _write_forecasts(results: Results, path: Path) -> None:
+    """One strategy at a time, since each has a row for every bar and symbol."""
+
+    def parts() -> Iterator[pd.DataFrame]:
+        for label, result in results.items():
+            # The baseline's forecast of no change is already there, as the column `previous`.
+            is_plain = label == BASELINE and not getattr(result.strategy, "persistence", False)
+            table = result.forecast_table(None if is_plain else result.forecast_steps)
+            table.insert(0, "strategy", label)
+            yield table
+
+    write_parts(parts(), path, results[BASELINE].history.bars.index.to_series())
 
 
 def _table(results: Results, name: str) -> pd.DataFrame:

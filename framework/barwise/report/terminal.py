@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from barwise.report.labels import heading, show, span
+from barwise.report.text import printable
 
 if TYPE_CHECKING:
     from barwise.running.comparison import Comparison
@@ -20,7 +21,7 @@ _STYLES = {"beats": "green", "no_evidence": "yellow", "worse": "red", "no_verdic
 
 def print_comparison(comparison: Comparison, console: Console) -> None:
     say(console, span(comparison.plan.stage))
-    console.print(_table(comparison))
+    console.print(*_tables(comparison, console.width))
     for verdict in comparison.verdicts.values():
         say(console, verdict.sentence, f"bold {_STYLES[verdict.outcome]}")
         for line in verdict.details:
@@ -40,21 +41,34 @@ def say(console: Console, line: str, style: str = "") -> None:
 
 def as_text(text: str, style: str = "") -> Text:
     """Text in which neither markup nor control codes take effect."""
-    return Text("".join(c if c.isprintable() else ascii(c)[1:-1] for c in text), style)
+    return Text(printable(text), style)
 
 
-def _table(comparison: Comparison) -> Table:
+def _tables(comparison: Comparison, width: int) -> list[Table]:
+    """As many tables as it takes to show every figure whole."""
     results = comparison.results
-    own = list(comparison.plan.stage.extra_metrics)
-    columns = [
-        name
-        for name in dict.fromkeys([*_COLUMNS, *own])
-        if any(result.metrics[name] is not None for result in results.values())
-    ]
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column("Strategy", overflow="fold")
-    for name in columns:
-        table.add_column(as_text(heading(name)), justify="right", no_wrap=True)
-    for label, result in results.items():
-        table.add_row(as_text(label), *(show(name, result.metrics[name]) for name in columns))
-    return table
+    labels = [as_text(label) for label in ("Strategy", *results)]
+    label_width = min(max(label.cell_len for label in labels), width // 2)
+    groups: list[list[list[Text]]] = []
+    room = 0
+    for name in dict.fromkeys([*_COLUMNS, *comparison.plan.stage.extra_metrics]):
+        values = [result.metrics[name] for result in results.values()]
+        if all(value is None for value in values):
+            continue
+        column = [as_text(heading(name)), *(Text(show(name, value)) for value in values)]
+        needed = max(cell.cell_len for cell in column) + 2
+        if needed > room:
+            groups.append([])
+            room = width - label_width - 3
+        groups[-1].append(column)
+        room -= needed
+    tables = []
+    for columns in groups:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        table.add_column(labels[0], overflow="fold")
+        for column in columns:
+            table.add_column(column[0], justify="right", no_wrap=True)
+        for row in list(zip(labels, *columns, strict=True))[1:]:
+            table.add_row(*row)
+        tables.append(table)
+    return tables

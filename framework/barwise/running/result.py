@@ -128,7 +128,10 @@ class Result:
     @cached_property
     def forecasts(self) -> pd.DataFrame:
         """A row per scored forecast: made at `time`, about the close at `due`."""
-        steps = self.forecast_steps
+        return self.forecast_table(self.forecast_steps)
+
+    def forecast_table(self, steps: Steps | None) -> pd.DataFrame:
+        """`forecasts` for some steps, built anew and not kept."""
         if steps is None:
             none, empty = np.zeros(0, np.intp), np.zeros((0, 0))
             steps = Steps(none, none, empty, empty, empty)

@@ -134,4 +134,6 @@ def _about_costs(found: BreakEven) -> str:
 
 
 def _p(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.{3 if value < 0.1 else 2}f}"
+    if not 0.001 <= value <= 0.99:
+        return "p < 0.001" if value < 0.001 else "p > 0.99"
+    return f"p = {value:.{3 if value < 0.1 else 2}f}"

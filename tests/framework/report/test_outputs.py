@@ -94,3 +94,13 @@ def test_the_terminal_shows_labels_as_text(comparison_on):
     assert "\x1b" not in screen.getvalue()
     assert "[red]\\x1b[2J: no verdict (too few bars" in screen.getvalue()
     assert "Trading was free" in screen.getvalue()
+
+
+@pytest.mark.parametrize("width", [30, 45, 60, 80])
+def test_a_narrow_terminal_cuts_no_label_and_no_figure(comparison_on, width):
+    comparison = comparison_on(random_walk(40), {"a_long_label": {}})
+    narrow, wide = io.StringIO(), io.StringIO()
+    print_comparison(comparison, Console(file=narrow, width=width))
+    print_comparison(comparison, Console(file=wide, width=200))
+    words = [{w for w in screen.getvalue().split() if "─" not in w} for screen in (narrow, wide)]
+    assert words[0] == words[1]
