@@ -41,7 +41,8 @@ def closest_match(steps: Steps, strategy: "DtwSvm") -> Any:
         title=f"{symbol}: the latest window and its closest past match",
         xaxis_title="steps before the window's end",
         yaxis={"title": f"{channel} (the match is drawn lower)", "showticklabels": False},
-        legend={"orientation": "h", "y": -0.25},
+        yaxis_showgrid=False,
+        yaxis_zeroline=False,
     )
 
 
