@@ -11,6 +11,7 @@ import yaml
 
 from barwise.report.files import Content
 from barwise.report.spreadsheet import write_csv
+from barwise.report.sweep_page import sweep_page
 from barwise.runfile.document import Number
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def sweep_files(sweep: Sweep) -> dict[str, Content]:
         "trials.csv": partial(write_csv, sweep.trials),
         "sweep.json": json.dumps(sweep.to_dict(), indent=2, allow_nan=False, default=_plain) + "\n",
     }
+    files["sweep.html" if sweep.settings.walk_forward else "report.html"] = sweep_page(sweep)
     if sweep.has_repeats:
         files["seeds.csv"] = partial(write_csv, sweep.seeds)
     for number, winner in enumerate(sweep.winners[:MOST_RUN_FILES], 1):

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
-from rich.text import Text
+
+from barwise.report.terminal import print_comparison, say
 
 if TYPE_CHECKING:
     from barwise.sweeps.outcome import Sweep
@@ -16,27 +17,22 @@ MOST_SHOWN = 20
 
 
 def print_sweep(sweep: Sweep, console: Console) -> None:
-    def say(text: str, style: str = "") -> None:
-        # Labels and errors are the user's text, and must not steer the terminal.
-        shown = "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
-        console.print(Text(shown, style), soft_wrap=True)
-
-    say(headline(sweep))
+    say(console, headline(sweep))
     for winner in sweep.winners[:MOST_SHOWN]:
-        say("")
+        console.print()
         if winner.condition:
-            say(listed(winner.condition))
-        say(winner.sentence, "bold")
+            say(console, listed(winner.condition))
+        say(console, winner.sentence, "bold green" if winner.beats_naive else "bold yellow")
         for line in details(winner, sweep.objective.metric):
-            say(f"  {line}")
-    if len(sweep.winners) > MOST_SHOWN:
-        say(f"\nThe other {len(sweep.winners) - MOST_SHOWN:,} conditions are in sweep.json.")
+            say(console, f"  {line}")
+    console.print()
+    if (others := len(sweep.winners) - MOST_SHOWN) > 0:
+        say(console, f"The other {others:,} conditions are in sweep.json.")
     if sweep.comparison:
-        from barwise.report.terminal import print_comparison
-
         print_comparison(sweep.comparison, console)
     for note in sweep.notes:
-        say(note)
+        for line in note.splitlines():
+            say(console, line)
 
 
 def headline(sweep: Sweep) -> str:

@@ -7,13 +7,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from barwise.bars import Bars
 from barwise.errors import BarwiseError, SettingError
 from barwise.report.files import STATE, check_folder
 from barwise.runfile.runfile import BASELINE, RunFile, RunSettings
 from barwise.runfile.sweep_settings import SweepSettings
-from barwise.running.comparison import Progress
+from barwise.running.comparison import Comparison, Progress
+from barwise.running.plan import Plan
 from barwise.sweeps.inputs import Inputs
-from barwise.sweeps.outcome import SWEEP_FILES, Sweep
+from barwise.sweeps.outcome import SWEEP_FILES, WALK_FILES, Sweep
 from barwise.sweeps.pool import Pool
 from barwise.sweeps.runner import Runner
 from barwise.sweeps.search import optuna_rounds, random_points
@@ -66,8 +68,6 @@ def run_sweep(
             f"workers is {workers!r}. Give a number from 1 to {MOST_WORKERS:,}, "
             "or leave it out to use all cores."
         )
-    if out:
-        check_folder(out, SWEEP_FILES)
     with run_file.locating_errors():
         outcome = _Sweeper(run_file, progress).run(out, workers, cluster)
     if out:
@@ -95,6 +95,8 @@ class _Sweeper:
         self.expected = 0
 
     def run(self, out: Path | None, workers: int | None, cluster: str | None) -> Sweep:
+        if out:
+            check_folder(out, self._file_names())
         if self.settings.walk_forward:
             self.axes.insert(0, self._training_windows())
         rounds = self._rounds()
@@ -115,7 +117,9 @@ class _Sweeper:
                 runner.check_winners()
             outcome = Sweep(self.trials, self.axes, self.settings, self.objective, store, self.seed)
             outcome.resumed = runner.resumed
-            if self.stretches and not outcome.is_void:
+            if not self.stretches:
+                outcome.remarks = self._remarks()
+            elif not outcome.is_void:
                 choices = [self.objective.best(each) for each in self.trials.conditions.values()]
                 outcome.walk = walk(
                     self.run_file, self.workshop, self.stretches, choices, self.progress
@@ -124,6 +128,23 @@ class _Sweeper:
             store.close()
             raise
         return outcome
+
+    def _file_names(self) -> tuple[str, ...]:
+        if not self.settings.walk_forward:
+            return SWEEP_FILES
+        from barwise.report.outputs import RUN_FILES
+
+        return (*WALK_FILES, *RUN_FILES)
+
+    def _remarks(self) -> list[str]:
+        """As a single run would make them. A walk forward's comparison makes its own."""
+        loaded = [bars for bars in self.inputs.data.values() if isinstance(bars, Bars)]
+        remarks = [note for bars in loaded for note in bars.notes]
+        for condition in self.trials.conditions.values():
+            if (run := condition.baseline.runs[0]).error is None:
+                plan = Plan(self.run_file, self.workshop.stage(run.values), {})
+                remarks += Comparison(plan, {}).warnings
+        return list(dict.fromkeys(remarks))
 
     def _rounds(self) -> Iterator[list[Trial]]:
         """The trials, all at once unless Optuna needs results before it suggests more."""
@@ -154,14 +175,17 @@ class _Sweeper:
                     "Run it once for each value of this key, with --set.",
                 )
         self.inputs.load({})
-        stage = self.workshop.stage({})
+        stage = self.workshop.stage({"benchmark": None})
         self.stretches = cut_stretches(stage.bars, stage.first, self.settings.walk_forward)
+        # A benchmark that falls short should stop the sweep now, and not after the trials.
+        self.workshop.stage({"start": moments(stage.bars, [self.stretches[0].first])[0]})
         starts = moments(stage.bars, [each.train_first for each in self.stretches])
         ends = moments(stage.bars, [each.train_stop - 1 for each in self.stretches])
         # The benchmark need not reach back into the past, unless the choice depends on it.
         is_needed = self.objective.metric in ("alpha", "beta", "information_ratio")
         is_needed |= self.objective.metric in stage.extra_metrics
-        rest = {"benchmark": None} if stage.benchmark is not None and not is_needed else {}
+        has_benchmark = self.run_file.keys.get("benchmark") is not None
+        rest = {"benchmark": None} if has_benchmark and not is_needed else {}
         return Axis(
             "stretch",
             [

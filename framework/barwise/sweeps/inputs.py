@@ -8,13 +8,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from barwise.bars import Bars
 from barwise.data import load_data
 from barwise.errors import BarwiseError
 from barwise.plugins.files import with_siblings
 from barwise.plugins.registry import Registry
+from barwise.report.provenance import data_hash
 from barwise.runfile.runfile import RunFile
 from barwise.sweeps.space import Axis
 from barwise.sweeps.trials import fingerprint
@@ -67,7 +66,7 @@ class Inputs:
 
     def fingerprint(self) -> str:
         """Changes if the run file, the data, a plugin, barwise or an installed version does."""
-        data = {key: _hash_bars(bars) for key, bars in self.data.items() if isinstance(bars, Bars)}
+        data = {key: data_hash(bars) for key, bars in self.data.items() if isinstance(bars, Bars)}
         files = {str(path): _hash_files([source]) for path, source in self.files.items()}
         versions = {each.name for entry in sys.path for each in Path(entry).glob("*.dist-info")}
         return fingerprint([self.run_file.keys, data, files, installed_code(), sorted(versions)])
@@ -118,12 +117,4 @@ def _hash_files(paths: list[Path]) -> str:
     for path in paths:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
-
-
-def _hash_bars(bars: Bars) -> str:
-    digest = hashlib.sha256(repr((bars.symbols, bars.timezone, list(bars.extras))).encode())
-    tables = [bars.time.view(np.int64), bars.open, bars.high, bars.low, bars.close, bars.volume]
-    for table in [*tables, bars.members, bars.share_factor, *bars.extras.values()]:
-        digest.update(b"none" if table is None else np.ascontiguousarray(table).data)
     return digest.hexdigest()

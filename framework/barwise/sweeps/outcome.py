@@ -16,8 +16,8 @@ from barwise.runfile.runfile import BASELINE
 from barwise.runfile.sweep_settings import SweepSettings
 from barwise.sweeps.space import Axis, Point, value_at
 from barwise.sweeps.store import Store
-from barwise.sweeps.trials import Condition, Run, Trials
-from barwise.sweeps.winners import Objective, Winner, judge
+from barwise.sweeps.trials import Candidate, Condition, Run, Trials
+from barwise.sweeps.winners import Judge, Objective, Winner
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,17 +26,16 @@ if TYPE_CHECKING:
     from barwise.sweeps.walk_forward import Walk
 
 FORMAT = 1
-SWEEP_FILES = (
-    *("trials.csv", "seeds.csv", "stretches.csv", "sweep.json", "report.html"),
-    *("best.yaml", "best-[0-9]*.yaml"),
-)
+SWEEP_FILES = ("trials.csv", "seeds.csv", "sweep.json", "report.html", "best.yaml", "best-*.yaml")
+WALK_FILES = ("trials.csv", "seeds.csv", "sweep.json", "sweep.html", "stretches.csv")
 
 
 class Sweep:
     """The trials of a sweep, and its winners or its walk forward.
 
     Attributes:
-        resumed: How many runs were taken over from an earlier, unfinished sweep.
+        resumed: How many runs were taken over from an earlier sweep.
+        remarks: What was noticed in the data, and settings that flatter every trial.
     """
 
     def __init__(
@@ -51,6 +50,7 @@ class Sweep:
         self.tried, self.axes, self.settings, self.objective = tried, axes, settings, objective
         self._store, self._seed = store, seed
         self.resumed = 0
+        self.remarks: list[str] = []
         self.walk: Walk | None = None
 
     @cached_property
@@ -75,17 +75,12 @@ class Sweep:
         """A row per candidate and baseline: each metric's median, least and most over the seeds."""
         import pandas as pd
 
-        candidates = [
-            candidate
+        rows = [
+            (candidate, self.shown(condition) | self.told_apart(candidate))
             for condition in self.tried.conditions.values()
             for candidate in (*condition.candidates.values(), condition.baseline)
         ]
-        points = [
-            Point(condition.values | each.parameters, self._names(condition) | names)
-            for condition in self.tried.conditions.values()
-            for each in (*condition.candidates.values(), condition.baseline)
-            for names in [each.point.names if each.parameters else {}]
-        ]
+        candidates = [candidate for candidate, _ in rows]
         runs = [run for candidate in candidates for run in candidate.runs]
         counts = [len(candidate.runs) for candidate in candidates]
         figures = pd.DataFrame({name: _figures(runs, name) for name in self._metric_names})
@@ -97,7 +92,7 @@ class Sweep:
             "seeds": counts,
             "failed": [sum(run.error is not None for run in each.runs) for each in candidates],
         }
-        swept = pd.DataFrame([point.names | point.values for point in points])
+        swept = pd.DataFrame([values for _, values in rows])
         return pd.concat([swept, pd.DataFrame(about), spread], axis=1)
 
     @cached_property
@@ -107,7 +102,7 @@ class Sweep:
             return []
         is_adaptive = bool(self.settings.search and self.settings.search.method == "optuna")
         conditions = [(self.shown(each), each) for each in self.tried.conditions.values()]
-        return judge(conditions, self.objective, self._store, self._seed, is_adaptive)
+        return Judge(self.objective, self._store, self._seed, is_adaptive).winners(conditions)
 
     @property
     def winner(self) -> Winner:
@@ -148,7 +143,7 @@ class Sweep:
 
     @property
     def notes(self) -> list[str]:
-        notes = []
+        notes = list(self.remarks)
         if self.resumed:
             notes.append(f"Resumed: {self.resumed:,} of {len(self.tried.runs):,} runs were done.")
         if self._store.discarded:
@@ -162,7 +157,15 @@ class Sweep:
 
     def shown(self, condition: Condition) -> dict[str, Any]:
         """What tells a condition from the others: its cases' names, and its values."""
-        return self._names(condition) | condition.values
+        own = {axis.name for axis in self.axes if axis.roles <= {"condition"}}
+        names = {key: name for key, name in condition.point.names.items() if key in own}
+        return names | condition.values
+
+    def told_apart(self, candidate: Candidate) -> dict[str, Any]:
+        """The same for a candidate among its rivals."""
+        parameters = candidate.parameters
+        own = {axis.name for axis in self.axes if parameters.keys() & axis.keys}
+        return {k: name for k, name in candidate.point.names.items() if k in own} | parameters
 
     def raise_if_void(self, out: Path | None) -> None:
         if not self.is_void:
@@ -205,10 +208,6 @@ class Sweep:
     @cached_property
     def _metric_names(self) -> list[str]:
         return list({name: None for run in self.tried.runs.values() for name in run.metric_names})
-
-    def _names(self, condition: Condition) -> dict[str, Any]:
-        own = {axis.name for axis in self.axes if axis.roles <= {"condition"}}
-        return {key: name for key, name in condition.point.names.items() if key in own}
 
     def _swept(self, points: list[Point]) -> pd.DataFrame:
         """Where a case leaves a key out, the run file's own value is shown."""

@@ -73,7 +73,7 @@ class Runner:
         for answers in self._pool.run(jobs):
             good = [(job, answer) for job, answer in answers if answer.error is None]
             self._store.put(
-                [(job.key, a.metrics, a.summary) for job, a in good if a.metrics is not None],
+                [(job.key, a.metrics, *a.summaries) for job, a in good if a.metrics is not None],
                 checked=[job.key for job, _ in good if job.task != "quick"],
             )
             for job, answer in answers:

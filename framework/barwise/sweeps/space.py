@@ -185,9 +185,9 @@ def _cases(name: str, cases: list[dict[str, Any]], pinned: set[str]) -> Axis:
         for key in values:
             with under(number, key):
                 _check_key(key)
-                if key in pinned:
+                if key in pinned and all(key in each for each in cases):
                     raise SettingError(
-                        (), "an override sets this key too. Change the case instead."
+                        (), "every case would undo the override of this key. Change the cases."
                     )
         points.append(Point(values, {name: case["name"]} if "name" in case else {}))
     return Axis(name, points)

@@ -13,21 +13,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from barwise.arrays import Floats, Indices
+from barwise.arrays import AnyArray, Floats, Indices
 
 SLICES = 384
 RESAMPLES = 1999
 GROUPS = 12  # of slices; the overfitting test tries all 924 ways to halve them
 CHUNK = 256
+LEAST_ERROR = 0.05  # of a lead, as a share of the error of one Sharpe ratio
 
 _NORMAL = NormalDist()
 
 
-def summarize(excess: Floats) -> Floats:
-    """The count, skewness and kurtosis, then each slice's sum, then its sum of squares."""
+def summarize(excess: Floats, invested: int) -> Floats:
+    """Bars, bars in the market, skewness and kurtosis, then each slice's sum and sum of squares."""
     count = len(excess)
     if count < 2:
-        return np.zeros(3)
+        return np.zeros(4)
     centred = excess - excess.mean()
     squares = centred * centred
     variance = float(squares.mean())
@@ -37,7 +38,7 @@ def summarize(excess: Floats) -> Floats:
         kurtosis = (squares * squares).mean() / variance**2
     starts = _edges(count, SLICES)[:-1]
     sums = [np.add.reduceat(values, starts) for values in (excess, excess * excess)]
-    return np.concatenate([[count, skew, kurtosis], *sums])
+    return np.concatenate([[count, invested, skew, kurtosis], *sums])
 
 
 class Summaries:
@@ -46,11 +47,12 @@ class Summaries:
     def __init__(self, rows: Iterable[Floats]) -> None:
         table = np.array(list(rows))
         self.count = int(table[0, 0])
-        self.skew, self.kurtosis = table[:, 1], table[:, 2]
-        self.sums, self.squares = np.hsplit(table[:, 3:], 2)
+        self.invested, self.skew, self.kurtosis = table[:, 1:4].T
+        self.sums, self.squares = np.hsplit(table[:, 4:], 2)
         self.lengths = np.diff(_edges(self.count, SLICES))
         self.mean = self.sums.sum(axis=1, keepdims=True) / self.count
-        self.variance = self.squares.sum(axis=1, keepdims=True) / self.count - self.mean**2
+        square = self.squares.sum(axis=1, keepdims=True) / self.count
+        self.variance = np.maximum(square - self.mean**2, 1e-30)
 
     def sharpe_terms(self) -> Floats:
         """Each slice's part in the Sharpe ratio per bar. A row's mean is that ratio.
@@ -103,12 +105,12 @@ def superior_predictive_ability(
     weights = _resample_weights(slices, block_length(bars, slices), seed)
     hopeless = -math.sqrt(2 * math.log(math.log(bars)))
 
-    def studentized(lead: Floats) -> tuple[Floats, Floats]:
+    def studentized(lead: Floats) -> tuple[Floats, AnyArray]:
         mean = lead.mean(axis=1, keepdims=True)
-        noise = (lead - mean) @ weights
-        error = noise.std(axis=1, keepdims=True)
-        differs = error[:, 0] > 1e-10  # the baseline in disguise has no lead to test
-        return mean[differs] / error[differs], noise[differs] / error[differs]
+        noise = (lead - mean).astype(np.float32) @ weights
+        # Between naive and its near twin the noise cancels, and a trifle would look certain.
+        error = np.maximum(noise.std(axis=1, keepdims=True), LEAST_ERROR / math.sqrt(bars))
+        return mean / error, noise / error
 
     best, luck = 0.0, np.zeros(RESAMPLES)
     for lead in leads:
@@ -117,9 +119,13 @@ def superior_predictive_ability(
         # Candidates that are clearly worse keep their handicap, so they hardly raise the bar.
         noise += np.where(score < hopeless, score, 0)
         luck = np.maximum(luck, noise.max(axis=0, initial=0))
-    own = float(studentized(winner_lead[np.newaxis])[0].sum())
-    any_p, winner_p = ((np.count_nonzero(luck >= s) + 1) / (RESAMPLES + 1) for s in (best, own))
-    return Superiority(float(any_p), float(winner_p), _NORMAL.cdf(-own))
+    own = float(studentized(winner_lead[np.newaxis])[0].item())
+
+    def p_value(score: float) -> float:
+        share = (int(np.count_nonzero(luck >= score)) + 1) / (RESAMPLES + 1)
+        return max(share, _NORMAL.cdf(-score))  # twins of naive leave no noise to count
+
+    return Superiority(p_value(best), p_value(own), _NORMAL.cdf(-own))
 
 
 def block_length(bars: int, slices: int) -> float:
@@ -159,7 +165,7 @@ def _edges(count: int, parts: int) -> Indices:
 
 
 @lru_cache(maxsize=1)
-def _resample_weights(slices: int, block: float, seed: int) -> Floats:
+def _resample_weights(slices: int, block: float, seed: int) -> AnyArray:
     """Slice x resample: each slice's share in a stationary bootstrap's resample."""
     rng = np.random.default_rng(seed)
     drawn = rng.integers(slices, size=RESAMPLES)
@@ -168,4 +174,4 @@ def _resample_weights(slices: int, block: float, seed: int) -> Floats:
         weights[drawn, every] += 1 / slices
         jumps = rng.random(RESAMPLES) < 1 / block
         drawn = np.where(jumps, rng.integers(slices, size=RESAMPLES), (drawn + 1) % slices)
-    return weights
+    return weights.astype(np.float32)  # twice as fast, and ample for counting

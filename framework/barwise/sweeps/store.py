@@ -57,15 +57,22 @@ class Store:
             row = self._db.execute(query, (key,)).fetchone()
         return (json.loads(row[0]), bool(row[1])) if row else None
 
-    def summary(self, key: str) -> Floats:
-        """What `statistics.summarize` made of a run's returns."""
-        (blob,) = self._db.execute("SELECT summary FROM runs WHERE key = ?", (key,)).fetchone()
-        return np.frombuffer(blob)
+    def summary(self, key: str, neutral: bool = False) -> Floats:
+        """`statistics.summarize` of a run's excess returns, or of those without interest."""
+        query = "SELECT summary, neutral FROM runs WHERE key = ?"
+        own, without_interest = self._db.execute(query, (key,)).fetchone()
+        return np.frombuffer((neutral and without_interest) or own)
 
-    def put(self, runs: Iterable[tuple[str, Metrics, bytes]], checked: Iterable[str]) -> None:
+    def has_interest(self, key: str) -> bool:
+        query = "SELECT neutral IS NOT NULL FROM runs WHERE key = ?"
+        return bool(self._db.execute(query, (key,)).fetchone()[0])
+
+    def put(
+        self, runs: Iterable[tuple[str, Metrics, bytes, bytes | None]], checked: Iterable[str]
+    ) -> None:
         with self._explaining(), self._db:
-            rows = ((key, json.dumps(metrics), summary) for key, metrics, summary in runs)
-            self._db.executemany("INSERT OR REPLACE INTO runs VALUES (?, 0, ?, ?)", rows)
+            rows = ((key, json.dumps(metrics), *rest) for key, metrics, *rest in runs)
+            self._db.executemany("INSERT OR REPLACE INTO runs VALUES (?, 0, ?, ?, ?)", rows)
             self._db.executemany("UPDATE runs SET checked = 1 WHERE key = ?", zip(checked))
 
     def _begin_afresh(self, inputs: str) -> None:
@@ -74,7 +81,9 @@ class Store:
             for table in ("inputs", "runs"):
                 self._db.execute(f"DROP TABLE IF EXISTS {table}")
             self._db.execute("CREATE TABLE inputs (fingerprint)")
-            self._db.execute("CREATE TABLE runs (key TEXT PRIMARY KEY, checked, metrics, summary)")
+            self._db.execute(
+                "CREATE TABLE runs (key TEXT PRIMARY KEY, checked, metrics, summary, neutral)"
+            )
             self._db.execute("INSERT INTO inputs VALUES (?)", (inputs,))
             self._db.execute(f"PRAGMA user_version = {FORMAT}")
 

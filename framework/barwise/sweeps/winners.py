@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from barwise.arrays import Floats
 from barwise.sweeps import statistics
-from barwise.sweeps.statistics import CHUNK, Summaries
+from barwise.sweeps.statistics import CHUNK, Summaries, Superiority
 from barwise.sweeps.store import Store
 from barwise.sweeps.trials import Candidate, Condition, Run
+from barwise.verdict.judge import FEWEST_BARS, FEWEST_BARS_INVESTED
+from barwise.verdict.verdict import LEVEL
 
-LEVEL = 0.05
-FEWEST_BARS = 60
 _FORECAST_METRICS = ("mase", "hit_rate", "hits")
 
 
@@ -73,7 +72,7 @@ class Winner:
 
     @property
     def beats_naive(self) -> bool:
-        return self.p_value is not None and self.p_value <= LEVEL
+        return self.p_value is not None and self.p_value < LEVEL
 
     @property
     def sentence(self) -> str:
@@ -90,105 +89,104 @@ class Winner:
         return f"{who}: {finding} ({sharpes}, p = {self.p_value:.2g})."
 
 
-def judge(
-    conditions: Sequence[tuple[dict[str, Any], Condition]],
-    objective: Objective,
-    store: Store,
-    seed: int,
-    is_adaptive: bool,
-) -> list[Winner]:
-    """A winner for each condition, which comes with the values to show for it."""
-    winners = []
-    for shown, condition in conditions:
-        winner = Winner(shown, len(condition.candidates))
-        if best := objective.best(condition):
-            winner = _described(winner, best, condition, objective)
-            winner = _tested(winner, best, condition, objective, store, seed, is_adaptive)
-        else:
+@dataclass(frozen=True)
+class Judge:
+    """`is_adaptive` if later trials were chosen by the results of earlier ones."""
+
+    objective: Objective
+    store: Store
+    seed: int
+    is_adaptive: bool
+
+    def winners(self, conditions: Sequence[tuple[dict[str, Any], Condition]]) -> list[Winner]:
+        """A winner for each condition, which comes with the values to show for it."""
+        winners = [self._winner(shown, condition) for shown, condition in conditions]
+        # Holm's correction: each further condition is a further chance to be lucky.
+        tested = sorted((w.p_value, i) for i, w in enumerate(winners) if w.p_value is not None)
+        floor = 0.0
+        for rank, (p_value, index) in enumerate(tested):
+            floor = min(max(floor, p_value * (len(tested) - rank)), 1.0)
+            winners[index] = replace(winners[index], p_value=floor)
+        return winners
+
+    def _winner(self, shown: dict[str, Any], condition: Condition) -> Winner:
+        objective, tried = self.objective, len(condition.candidates)
+        if (best := objective.best(condition)) is None:
             why = f"no candidate traded and ended with a defined {objective.metric}"
-            winner = replace(winner, no_verdict=why)
-        winners.append(winner)
-    # Holm's correction: each further condition is a further chance to be lucky.
-    tested = sorted((w.p_value, i) for i, w in enumerate(winners) if w.p_value is not None)
-    floor = 0.0
-    for rank, (p_value, index) in enumerate(tested):
-        floor = min(max(floor, p_value * (len(tested) - rank)), 1.0)
-        winners[index] = replace(winners[index], p_value=floor)
-    return winners
+            return Winner(shown, tried, no_verdict=why)
+        run, baseline = objective.typical_run(best), condition.baseline.runs[0]
+        scores = [s for each in best.runs if (s := each.metric(objective.metric)) is not None]
+        winner = Winner(
+            shown,
+            tried,
+            strategy=best.label,
+            parameters=best.parameters,
+            values=best.values,
+            metrics=run.metrics,
+            naive_metrics=baseline.metrics,
+            seeds=len(best.runs),
+            seed_range=(min(scores), median(scores), max(scores)),
+            no_verdict=self._obstacle(run, baseline),
+        )
+        if winner.no_verdict:
+            return winner
+        rivals = list(filter(_took_part, map(objective.typical_run, condition.candidates.values())))
+        winner = self._deflated(winner, run, rivals)
+        # As in a single run, a lead must hold both with interest and without.
+        kinds = [False, True] if self.store.has_interest(run.key) else [False]
+        tests = [self._test(run, rivals, baseline, neutral) for neutral in kinds]
+        any_p, p_value, alone = np.max(tests, axis=0).tolist()
+        if self.is_adaptive:
+            # A search that homes in on a lucky spot leaves look-alikes behind, which the bootstrap
+            # would count as few. So they count as independent, if that is stricter.
+            p_value = max(p_value, 1 - (1 - alone) ** tried)
+        return replace(winner, p_value=p_value, spa_p_value=any_p)
+
+    def _obstacle(self, run: Run, baseline: Run) -> str | None:
+        if not _took_part(run):
+            return "it has no Sharpe ratio from trading"
+        if not _took_part(baseline):
+            return "naive has no Sharpe ratio from trading to compare with"
+        own = self._summaries([run])
+        if own.count < FEWEST_BARS:
+            return f"there are {own.count} returns, and {FEWEST_BARS} are needed"
+        if (invested := int(own.invested[0])) < FEWEST_BARS_INVESTED:
+            return f"it was in the market on {invested} bars, and {FEWEST_BARS_INVESTED} are needed"
+        return None
+
+    def _test(self, run: Run, rivals: list[Run], baseline: Run, neutral: bool) -> Superiority:
+        own, naive = self._summaries([run], neutral), self._summaries([baseline], neutral)
+        terms = naive.sharpe_terms()
+        leads = (chunk.sharpe_terms() - terms for chunk in self._chunks(rivals, neutral))
+        lead = (own.sharpe_terms() - terms)[0]
+        return statistics.superior_predictive_ability(leads, lead, own.count, self.seed)
+
+    def _deflated(self, winner: Winner, run: Run, rivals: list[Run]) -> Winner:
+        groups = np.concatenate([chunk.grouped() for chunk in self._chunks(rivals)])
+        own = self._summaries([run])
+        # Per bar, with the sample deviation, as the metric has it.
+        sharpe = (own.mean / np.sqrt(own.variance * own.count / (own.count - 1))).item()
+        yearly = [each.metric("sharpe") or 0.0 for each in rivals]
+        variance = float(np.var(yearly, ddof=1)) if len(rivals) > 1 else 0.0
+        by_luck = statistics.expected_best_sharpe(variance, winner.tried)
+        threshold = by_luck * sharpe / (run.metric("sharpe") or math.inf)
+        shape = float(own.skew[0]), float(own.kurtosis[0])
+        overfitting = statistics.overfitting_probability(groups) if len(rivals) > 1 else None
+        return replace(
+            winner,
+            deflated_sharpe=statistics.deflated_sharpe(sharpe, threshold, own.count, *shape),
+            sharpe_by_luck=by_luck,
+            overfitting_probability=overfitting,
+        )
+
+    def _summaries(self, runs: list[Run], neutral: bool = False) -> Summaries:
+        return Summaries(self.store.summary(run.key, neutral) for run in runs)
+
+    def _chunks(self, runs: list[Run], neutral: bool = False) -> Iterator[Summaries]:
+        for first in range(0, len(runs), CHUNK):
+            yield self._summaries(runs[first : first + CHUNK], neutral)
 
 
 def _took_part(run: Run) -> bool:
     has_traded = bool(run.metric("exposure") or run.metric("trades"))
     return has_traded and run.metric("sharpe") is not None and (run.metric("final_equity") or 0) > 0
-
-
-def _described(
-    winner: Winner, best: Candidate, condition: Condition, objective: Objective
-) -> Winner:
-    scores = [score for run in best.runs if (score := run.metric(objective.metric)) is not None]
-    return replace(
-        winner,
-        strategy=best.label,
-        parameters=best.parameters,
-        values=best.values,
-        metrics=objective.typical_run(best).metrics,
-        naive_metrics=condition.baseline.runs[0].metrics,
-        seeds=len(best.runs),
-        seed_range=(min(scores), median(scores), max(scores)),
-    )
-
-
-def _tested(
-    winner: Winner,
-    best: Candidate,
-    condition: Condition,
-    objective: Objective,
-    store: Store,
-    seed: int,
-    is_adaptive: bool,
-) -> Winner:
-    run, baseline = objective.typical_run(best), condition.baseline.runs[0]
-    if not _took_part(run):
-        return replace(winner, no_verdict="it has no Sharpe ratio from trading")
-    if baseline.metric("sharpe") is None:
-        return replace(winner, no_verdict="naive has no Sharpe ratio to compare with")
-    own, naive = (Summaries([store.summary(each.key)]) for each in (run, baseline))
-    if own.count < FEWEST_BARS:
-        return replace(
-            winner, no_verdict=f"{own.count} returns are too few: it takes {FEWEST_BARS}"
-        )
-    rivals = list(filter(_took_part, map(objective.typical_run, condition.candidates.values())))
-    naive_terms, grouped = naive.sharpe_terms(), []
-
-    def leads() -> Iterator[Floats]:
-        for first in range(0, len(rivals), CHUNK):
-            chunk = Summaries(store.summary(each.key) for each in rivals[first : first + CHUNK])
-            grouped.append(chunk.grouped())
-            yield chunk.sharpe_terms() - naive_terms
-
-    lead = (own.sharpe_terms() - naive_terms)[0]
-    test = statistics.superior_predictive_ability(leads(), lead, own.count, seed)
-    p_value = test.winner_p
-    if is_adaptive:
-        # A search that homes in on a lucky spot leaves look-alikes behind, which the bootstrap
-        # would count as few. So they count as independent, if that is stricter.
-        p_value = max(p_value, 1 - (1 - test.winner_p_alone) ** winner.tried)
-
-    groups = np.concatenate(grouped)
-    count, sums, squares = groups.sum(axis=2).T
-    sharpes = sums / count / np.sqrt((squares - sums**2 / count) / (count - 1))  # per bar
-    sharpe = float(sharpes[rivals.index(run)])
-    variance = float(sharpes.var(ddof=1)) if len(rivals) > 1 else 0.0
-    by_luck = statistics.expected_best_sharpe(variance, winner.tried)
-    return replace(
-        winner,
-        p_value=p_value,
-        spa_p_value=test.any_p,
-        deflated_sharpe=statistics.deflated_sharpe(
-            sharpe, by_luck, own.count, float(own.skew[0]), float(own.kurtosis[0])
-        ),
-        sharpe_by_luck=by_luck * (run.metric("sharpe") or 0) / sharpe if sharpe else None,
-        overfitting_probability=(
-            statistics.overfitting_probability(groups) if len(rivals) > 1 else None
-        ),
-    )

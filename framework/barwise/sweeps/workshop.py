@@ -7,18 +7,21 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from barwise.bars import Bars
-from barwise.errors import BarwiseError, LookAheadError, plugin_failure
+from barwise.errors import BarwiseError, LookAheadError, SettingError, plugin_failure
 from barwise.plugins.registry import Registry
-from barwise.runfile.runfile import RunFile, RunSettings
+from barwise.runfile.runfile import BASELINE, RunFile, RunSettings
+from barwise.running.result import Result
 from barwise.running.stage import Stage
 from barwise.strategy import Strategy
 from barwise.sweeps.inputs import data_sections
 from barwise.sweeps.statistics import summarize
 from barwise.sweeps.trials import fingerprint
 from barwise.validation import under, validate
+from barwise.verdict.financing import excess_returns, neutral_returns
 
 # Work is handed back this often: it is the most that a kill loses, besides the job under way.
 BATCH_SECONDS = 0.1
@@ -38,7 +41,7 @@ class Job(NamedTuple):
 
 class Answer(NamedTuple):
     metrics: Mapping[str, float | None] | None = None
-    summary: bytes = b""
+    summaries: tuple[bytes, bytes | None] = (b"", None)
     error: str | None = None
     looks_ahead: bool = False
 
@@ -78,6 +81,8 @@ class Workshop:
     def strategy(self, values: Mapping[str, Any], label: str) -> Strategy:
         spec = (self._run_file.with_values(values).keys.get("strategies") or {}).get(label)
         with under("strategies", label):
+            if label == BASELINE and (spec or {}).get("use", BASELINE) != BASELINE:
+                raise SettingError(("use",), "this label belongs to the baseline. Choose another.")
             strategy: Strategy = self._registry.make("strategy", spec or {}, default=label)
         return strategy
 
@@ -94,8 +99,7 @@ class Workshop:
                 stage.prepare(strategy, job.label, thorough=True)
                 return Answer()
             result = stage.run(strategy, job.label, thorough=job.task == "thorough")
-            excess = result.history.returns - stage.settings.risk_free / stage.per_year
-            return Answer(dict(result.metrics), summarize(excess).tobytes())
+            return Answer(dict(result.metrics), _summaries(result))
         except (Exception, SystemExit) as error:
             is_ours = isinstance(error, BarwiseError)
             text = str(error if is_ours else plugin_failure(f"'{job.label}' failed", error))
@@ -121,3 +125,11 @@ class Workshop:
                     os.environ.pop(name, None)
                 else:
                     os.environ[name] = value
+
+
+def _summaries(result: Result) -> tuple[bytes, bytes | None]:
+    """Of the excess returns, and of those with interest taken out, if that is something else."""
+    history, neutral = result.history, neutral_returns(result)
+    invested = max(int(np.count_nonzero(history.gross_exposure)), len(result.round_trips.profit))
+    own = summarize(excess_returns(result), invested).tobytes()
+    return own, None if neutral is history.returns else summarize(neutral, invested).tobytes()

@@ -1,0 +1,1 @@
+STRETCH = 1

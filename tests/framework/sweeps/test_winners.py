@@ -1,0 +1,107 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import barwise as bw
+from barwise.sweeps.statistics import expected_best_sharpe
+
+FAST, SLOW = "strategies.trend.fast", "strategies.trend.slow"
+HOLD = {"hold": {"use": "rules.py:Hold"}}
+COIN = {"coin": {"use": "rules.py:Coin"}}
+
+
+def test_a_planted_trend_beats_naive_and_noise_does_not(swept):
+    winner = swept(data__trend=0.006, data__count=1000).winner
+    assert winner.beats_naive and winner.deflated_sharpe > 0.95
+    assert "the best of 6: beats naive" in winner.sentence
+    assert not swept().winner.beats_naive
+
+
+def test_conditions_are_not_rivals_and_are_corrected_for(swept):
+    keys = {"data__trend": 0.006, "data__count": 1000}
+    sweep = swept({FAST: [2, 5], "commission.rate": [0, 0.2]}, **keys)
+    assert [(w.condition, w.tried) for w in sweep.winners] == [
+        ({"commission.rate": 0}, 2),
+        ({"commission.rate": 0.2}, 2),
+    ]
+    alone = swept({FAST: [2, 5]}, commission__rate=0, **keys).winner
+    assert sweep.winners[0].p_value == 2 * alone.p_value
+    with pytest.raises(bw.BarwiseError, match="2 winners"):
+        _ = sweep.winner
+
+
+@pytest.mark.parametrize("key", ["seed", "strategies.coin.seed"])
+def test_seeds_count_by_their_median_and_none_is_picked(swept, key):
+    sweep = swept({"strategies.coin.share": [0.3, 0.7], key: [1, 2, 3, 4, 5]}, strategies=COIN)
+    table = sweep.trials.query("strategy == 'coin'").groupby("strategies.coin.share")["sharpe"]
+    share = table.median().idxmax()
+    winner = sweep.winner
+    assert (winner.tried, winner.seeds, winner.values) == (2, 5, {"strategies.coin.share": share})
+    assert winner.seed_range == tuple(table.agg(["min", "median", "max"]).loc[share])
+    assert winner.seed_range[0] < winner.metrics["sharpe"] == winner.seed_range[1]
+    assert list(sweep.seeds["sharpe_median"][:2]) == list(table.median())
+    assert list(sweep.seeds["seeds"]) == [5, 5, 1]
+
+
+@pytest.mark.parametrize("keys", [{}, {"cash_rate": 0.05}, {"sweep__minimize": "max_drawdown"}])
+def test_sitting_still_never_wins(swept, project, keys):
+    file = project / "run.yaml"
+    file.write_text(
+        file.read_text().partition("sweep:")[0] + "sweep: {strategies.hold.weight: [0, 1]}"
+    )
+    winner = swept(strategies=HOLD, data__closes=list(range(200, 100, -1)), **keys).winner
+    assert winner.parameters == {"strategies.hold.weight": 1}
+
+
+def test_with_no_defined_sharpe_there_is_no_winner(swept, tmp_path):
+    sweep = swept({"strategies.hold.weight": [0]}, strategies=HOLD, out=tmp_path / "out")
+    assert sweep.winner.sentence.startswith("No winner")
+    assert not (tmp_path / "out/best.yaml").exists()
+
+
+def test_interest_alone_does_not_win(swept):
+    section = {"strategies.hold.weight": [0.05, 0.5]}
+    winner = swept(section, strategies=HOLD, cash_rate=0.1, data__count=1000).winner
+    assert winner.metrics["sharpe"] > winner.naive_metrics["sharpe"] + 3
+    assert not winner.beats_naive
+
+
+def test_failed_trials_count_as_tried(swept):
+    sweep = swept({FAST: [2, 5, 30, 40]})
+    sharpes = sweep.trials.query("strategy == 'trend'")["sharpe"].dropna()
+    assert (len(sharpes), sweep.winner.tried) == (2, 4)
+    assert sweep.winner.sharpe_by_luck == pytest.approx(expected_best_sharpe(sharpes.var(), 4))
+
+
+def test_the_deflated_sharpe_ratio_is_that_of_the_winners_returns(swept, project):
+    from scipy import stats
+
+    winner = swept().winner
+    returns = bw.run(project / "run.yaml", set=winner.values)["trend"].history.returns
+    sharpe, threshold = returns.mean() / returns.std(ddof=1), winner.sharpe_by_luck / 252**0.5
+    variance = 1 - stats.skew(returns) * sharpe + (stats.kurtosis(returns) + 2) / 4 * sharpe**2
+    expected = stats.norm.cdf((sharpe - threshold) * np.sqrt((len(returns) - 1) / variance))
+    assert winner.deflated_sharpe == pytest.approx(expected)
+
+
+def test_too_few_bars_give_no_verdict(swept):
+    assert "no verdict, because there are 39 returns" in swept(data__count=40).winner.sentence
+
+
+@pytest.mark.parametrize("mishap", ["peek", "late peek"])
+def test_look_ahead_leaves_no_winner(swept, tmp_path, mishap):
+    out = tmp_path / "out"
+    swept(out=out)
+    with pytest.raises(bw.LookAheadError, match=r"no winner.*fast=3"):
+        swept(out=out, strategies__trend__mishap=mishap)
+    table = pd.read_csv(out / "trials.csv").query("strategy == 'trend'")
+    assert list(table["sharpe"].isna()) == list(table[FAST] == 3)
+    assert not (out / "best.yaml").exists()
+    assert json.loads((out / "sweep.json").read_text())["winners"] == []
+
+
+def test_the_best_run_file_runs_where_it_lies(swept, tmp_path):
+    winner = swept(out=tmp_path / "out").winner
+    assert bw.run(tmp_path / "out/best.yaml")["trend"].metrics == winner.metrics

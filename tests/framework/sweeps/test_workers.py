@@ -1,0 +1,143 @@
+import json
+import os
+import subprocess
+import sys
+import time
+import tracemalloc
+
+import pytest
+
+import barwise as bw
+from barwise.sweeps import parcel, pool
+
+FAST, SLOW = "strategies.trend.fast", "strategies.trend.slow"
+OPTUNA = {
+    FAST: {"from": 1, "to": 12},
+    SLOW: {"from": 10, "to": 60},
+    "search": {"method": "optuna", "budget": 20},
+}
+SPIES = ["rules.py:process", "rules.py:threads"]
+
+
+def same_rows(one, other):
+    return one.trials.drop(columns="process").equals(other.trials.drop(columns="process"))
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The address of a scheduler with two workers, all on loopback and without dashboards."""
+    dask = [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += ["--scheduler-file", "scheduler.json"]
+    (folder := tmp_path / "cluster").mkdir()
+    commands = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "2"]] * 2]
+    processes = [
+        subprocess.Popen([*dask, *command, *local], cwd=folder, stderr=subprocess.DEVNULL)
+        for command in commands
+    ]
+    try:
+        from distributed import Client
+
+        file = folder / "scheduler.json"
+        for _ in range(1200):
+            if file.exists() and file.read_text().endswith("}"):
+                break
+            time.sleep(0.1)
+        address = json.loads(file.read_text())["address"]
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.parametrize("section", [None, OPTUNA])
+def test_rows_do_not_depend_on_the_number_of_workers(swept, section):
+    one, two = (swept(section, workers=workers, metrics=SPIES) for workers in (1, 2))
+    assert same_rows(one, two)
+    assert one.winner.p_value == two.winner.p_value
+    assert os.getpid() not in set(two.trials["process"])
+    assert set(one.trials["threads"].dropna()) == {1}
+
+
+def test_a_light_sweep_starts_no_workers_and_a_heavy_one_does(swept, monkeypatch):
+    monkeypatch.setattr(pool, "WORTH_WORKERS_SECONDS", 1e9)
+    light = swept(workers=None, metrics=SPIES)
+    assert set(light.trials["process"]) == {os.getpid()}
+    # This process holds back until a worker has answered.
+    monkeypatch.setattr(pool.Pool, "_pays", lambda self: True)
+    hand_out = pool.Pool._hand_out
+    monkeypatch.setattr(pool.Pool, "_hand_out", lambda self: self._own or hand_out(self))
+    heavy = swept(workers=None, metrics=SPIES)
+    assert os.getpid() not in set(heavy.trials["process"])
+    assert same_rows(light, heavy)
+
+
+def test_a_cluster_without_the_files_gives_the_same_rows(swept, project, cluster, monkeypatch):
+    strategies = {
+        "trend": {"use": "rules.py:Trend", "mishap": "raise"},
+        "absolute": {"use": f"{project}/rules.py:Hold"},
+    }
+    local = swept(strategies=strategies, metrics=SPIES)
+    pack = parcel.Parcel.__init__
+
+    def pack_and_hide(self, inputs):
+        pack(self, inputs)
+        project.rename(project.with_name("hidden"))
+
+    monkeypatch.setattr(parcel.Parcel, "__init__", pack_and_hide)
+    remote = swept(strategies=strategies, metrics=SPIES, workers=None, cluster=cluster)
+    assert same_rows(local, remote)
+    assert len(remote.failures) == 2
+    assert os.getpid() not in set(remote.trials["process"])
+
+
+def test_a_worker_with_other_code_is_refused(swept, monkeypatch):
+    monkeypatch.setattr(parcel, "installed_code", lambda: {"barwise": "another"})
+    with pytest.raises(bw.BarwiseError, match="copy of 'barwise' differs"):
+        swept(workers=2)
+
+
+@pytest.mark.parametrize(("mishap", "message"), [("raise", "KeyError"), ("exit", "SystemExit")])
+def test_a_trial_that_raises_is_recorded_and_the_rest_go_on(swept, mishap, message):
+    table = swept(strategies__trend__mishap=mishap).trials.query("strategy == 'trend'")
+    assert list(table["error"].str.contains(message).fillna(False)) == list(table[FAST] == 3)
+    assert list(table["sharpe"].isna()) == list(table[FAST] == 3)
+
+
+def test_a_condition_that_cannot_run_is_recorded_too(swept):
+    table = swept({"start": ["2024-02-01", "2050-01-01"]}).trials
+    assert list(table["error"].str.contains("no bars").fillna(False)) == [False, False, True, True]
+
+
+def test_a_sweep_in_which_everything_fails_is_an_error(swept):
+    with pytest.raises(bw.BarwiseError, match=r"(?s)Every trial failed.*KeyError"):
+        swept({FAST: [3]}, strategies__trend__mishap="raise")
+
+
+def test_a_killed_workers_trials_go_to_another(swept, project):
+    (project / "fuse").touch()
+    survived = swept(workers=2, strategies__trend__mishap="die once")
+    assert not (project / "fuse").exists()
+    assert survived.trials.equals(swept().trials)
+
+
+def test_a_trial_that_always_kills_its_worker_fails_alone(swept):
+    sweep = swept({FAST: [2, 3, 5]}, workers=2, strategies__trend__mishap="die")
+    assert [run.values for run in sweep.failures] == [{FAST: 3}]
+    assert "its worker died" in sweep.failures[0].error
+
+
+def test_memory_after_200_trials_is_about_what_it_was_after_20(swept):
+    def peak(count):
+        tracemalloc.start()
+        swept({SLOW: list(range(300, 300 + count))}, data__count=5000, strategies__trend__fast=250)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)
+    # One trial's returns alone take 40,000 bytes.
+    assert peak(200) - peak(20) < 180 * 8000
