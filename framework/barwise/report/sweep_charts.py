@@ -59,7 +59,7 @@ def score_maps(
 def sharpe_spread(sharpes: Sequence[float], marks: Mapping[str, float | None]) -> go.Figure:
     counts, edges = np.histogram(sharpes, bins=min(40, len(sharpes)))
     middles = (edges[1:] + edges[:-1]) / 2
-    traces = [go.Bar(x=middles, y=counts, marker_color=COLORS[0], name="candidates")]
+    traces = [go.Bar(x=middles, y=counts, marker_color="#a9c1ea", name="candidates")]
     for (name, sharpe), color in zip(marks.items(), (MUTED, LOSS, INK), strict=False):
         if sharpe is not None:
             line = {"color": color, "dash": "dot", "width": 2}

@@ -63,12 +63,12 @@ def details(winner: Winner, metric: str) -> list[str]:
         lines.append(f"Its {metric} is {winner.seed_range[1]:.4g}.")
     if winner.deflated_sharpe is not None and winner.tried > 1:
         lines.append(
-            f"Deflated Sharpe ratio {winner.deflated_sharpe:.2f}: luck alone would give the best "
-            f"of these a Sharpe of {winner.sharpe_by_luck or 0:.2f}."
+            f"Deflated Sharpe ratio {winner.deflated_sharpe:.2f}: the confidence that its true "
+            f"Sharpe is above zero, when luck alone would show {winner.sharpe_by_luck or 0:.2f}."
         )
     if winner.overfitting_probability is not None:
         lines.append(
-            f"Probability of overfitting {winner.overfitting_probability:.0%}: so often the best "
+            f"Probability of overfitting {winner.overfitting_probability:.0%}: how often the best "
             "in one half of the time is below the median in the other."
         )
     if winner.spa_p_value is not None and winner.tried > 1:

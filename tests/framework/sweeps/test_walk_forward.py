@@ -84,7 +84,11 @@ def test_later_prices_change_no_earlier_choice_or_trade(swept, fill):
     )
     assert one.stretches[FAST][:5].nunique() > 1
     assert one.stretches[:5].equals(other.stretches[:5])
-    assert not one.stretches.equals(other.stretches)
+    for sweep in (one, other):
+        table = sweep.trials.query("strategy == 'trend'")
+        best = table.loc[table.groupby("stretch")["sharpe"].idxmax(), FAST]
+        assert list(sweep.stretches[FAST]) == list(best)
+    assert one.trials["sharpe"].iloc[-2] != other.trials["sharpe"].iloc[-2]
     assert one.comparison["trend"].equity[:120].equals(other.comparison["trend"].equity[:120])
 
 
