@@ -13,6 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "strategies" / "examples"
 # Final equity and number of fills. These guard against change; the tests below say what is right.
 PINNED = {
     "channel_breakout": (166_267.68, 130),
+    "pairs_trade": (136_590.93, 366),
     "sma_crossover": (323_040.47, 22),
     "top_momentum": (3_056_320.92, 1773),
 }

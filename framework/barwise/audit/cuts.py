@@ -4,13 +4,13 @@ A leak is only seen at a cut just after a bar on which it matters. So cuts follo
 feature does: where it first moves, where a rare signal fires, and where the data has holes.
 """
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from barwise.arrays import AnyArray, Flags
+from barwise.arrays import AnyArray, Flags, Indices
 from barwise.audit.futures import Future
 from barwise.bars import Bars
 
@@ -27,39 +27,7 @@ class Probe(NamedTuple):
     future: Future | None = None
 
 
-def plan_probes(features: Mapping[str, AnyArray], bars: Bars, thorough: bool) -> list[Probe]:
-    """The probes to make, the most telling first."""
-    count, symbols = bars.shape
-    events = [each for values in features.values() if (each := _events(values)).any()]
-    cuts = [_cuts_at(each) for each in events]
-    firsts = [next(each) for each in cuts]
-
-    def altered(cut: int) -> list[Probe]:
-        length = min(cut + max(8, min(256, SMALL // 20 // symbols)), count)
-        return [Probe(cut, length, "higher"), Probe(cut, length, "lower")]
-
-    if not thorough:
-        return list({Probe(cut, cut): None for cut in [*firsts, max(count // 16, 1)]})
-
-    last = max((_last_row(each) + 1 for each in events), default=count - 1)
-    probes = {Probe(cut, cut): None for cut in (1, *firsts, last)}
-    probes |= dict.fromkeys(altered(min(firsts, default=1)))
-    ladder = (4**power for power in range(1, count.bit_length() // 2))
-    further = chain(
-        (probe for cut in firsts for probe in altered(cut)),
-        (Probe(cut, cut) for turn in zip_longest(*cuts, _holes(bars), ladder) for cut in turn),
-    )
-    rows_left = count // 2 + min(6 * count, SMALL // symbols)
-    for probe in islice(further, 10 * MOST_PROBES):
-        if len(probes) >= MOST_PROBES + len(firsts):
-            break
-        if probe.cut and probe not in probes and probe.length <= rows_left:
-            probes[probe] = None
-            rows_left -= probe.length
-    return list(probes)
-
-
-def _events(values: AnyArray) -> Flags:
+def events_of(values: AnyArray) -> Flags:
     """Row x column: where a feature takes a new value, other than the one at which it rests."""
     table: AnyArray = values.reshape(len(values), -1)[:-1]  # nothing comes after the last row
     if table.dtype.kind == "b":
@@ -73,28 +41,72 @@ def _events(values: AnyArray) -> Flags:
     return events
 
 
-def _cuts_at(events: Flags) -> Iterator[int]:
-    """After the first few events, which span a week, and after one event of every column."""
-    active: Flags = np.logical_or.reduce(events, axis=1)
-    row = -1
-    unseen = np.ones(events.shape[1], dtype=bool)
-    for _ in range(6):
-        if not active[row + 1 :].any():
-            return
-        row += 1 + int(active[row + 1 :].argmax())
-        unseen &= ~events[row]
-        yield row + 1
-    unseen &= ~events[_last_row(events)]
-    columns = np.flatnonzero(unseen)
-    starts = events[:, columns].argmax(axis=0)
-    for start, column in sorted(zip(starts.tolist(), columns.tolist(), strict=True)):
-        if start and unseen[column]:
-            unseen &= ~events[start]
-            yield start + 1
+def plan_probes(events: Iterable[Flags], bars: Bars, thorough: bool) -> list[Probe]:
+    """The probes to make, the most telling first."""
+    count, symbols = bars.shape
+    events = [each for each in events if each.any()]
+    cuts = [_first_cuts(each) for each in events]
+    firsts = [each[0] for each in cuts]
+    if not thorough:
+        return list({Probe(cut, cut): None for cut in [*firsts, max(count // 16, 1)]})
+
+    def altered(cut: int) -> list[Probe]:
+        length = min(cut + max(8, min(256, SMALL // 20 // symbols)), count)
+        return [Probe(cut, length, "higher"), Probe(cut, length, "lower")]
+
+    last = max((_last_cut(each) for each in events), default=count - 1)
+    probes = {Probe(cut, cut): None for cut in (1, *firsts, last)}
+    sparse = [each for each in cuts if _is_sparse(each)]
+    # Another future can stop a signal that fired, or fire one that did not. Features that move on
+    # every bar share a cut, after all have begun.
+    begun = max((each[0] for each in cuts if each not in sparse), default=0)
+    to_alter = [*(each[0] for each in sparse), begun, *(each[-1] - 1 for each in sparse)]
+    probes |= dict.fromkeys(altered(min(filter(None, to_alter), default=min(last, 256))))
+    ladder = (4**power for power in range(1, count.bit_length() // 2))
+    further = chain(
+        (probe for cut in to_alter for probe in altered(cut)),
+        (Probe(cut, cut) for turn in zip_longest(*cuts, _holes(bars), ladder) for cut in turn),
+    )
+    wanted = [probe for probe in dict.fromkeys(further) if probe.cut and probe not in probes]
+    return [*probes, *affordable(wanted, bars)]
 
 
-def _last_row(events: Flags) -> int:
-    return events.tobytes().rindex(1) // len(events[0])
+def affordable(probes: Iterable[Probe], bars: Bars) -> list[Probe]:
+    """As many as cost about half a computation, or somewhat more where that is little."""
+    count, symbols = bars.shape
+    rows_left = count // 2 + min(6 * count, SMALL // symbols)
+    chosen = []
+    for probe in probes:
+        if probe.length <= rows_left:
+            chosen.append(probe)
+            rows_left -= probe.length
+    return chosen[:MOST_PROBES]
+
+
+def cuts_still_needed(events: Flags, probes: Iterable[Probe]) -> Indices:
+    """For each column that no probe cuts at an event, the cut after its first one. Else 0."""
+    columns = np.flatnonzero(~events[[probe.cut - 1 for probe in probes]].any(axis=0))
+    first = events[:, columns].argmax(axis=0)
+    cuts = np.zeros(events.shape[1], dtype=np.intp)
+    cuts[columns] = np.where(first, first + 1, 0)
+    return cuts
+
+
+def _first_cuts(events: Flags) -> list[int]:
+    """After the first few rows with an event. Six in a row span a week."""
+    flat, width = events.tobytes(), events.shape[1]
+    cuts = [0]
+    while len(cuts) <= 6 and (found := flat.find(1, cuts[-1] * width)) >= 0:
+        cuts.append(found // width + 1)
+    return cuts[1:]
+
+
+def _is_sparse(cuts: list[int]) -> bool:
+    return len(cuts) < 2 or cuts[-1] - cuts[-2] > 1
+
+
+def _last_cut(events: Flags) -> int:
+    return events.tobytes().rindex(1) // len(events[0]) + 1
 
 
 def _holes(bars: Bars) -> Iterator[int]:

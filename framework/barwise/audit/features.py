@@ -5,15 +5,17 @@ there is a suspicion, since a feature may rightly use the calendar ahead or the 
 The proof is a difference between two full-length histories that share their past.
 """
 
+import copy
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from barwise.arrays import AnyArray, show_time
-from barwise.audit.cuts import SMALL, Probe, plan_probes
-from barwise.audit.futures import Future, with_future
+from barwise.arrays import AnyArray, Indices, show_time
+from barwise.audit.cuts import SMALL, Probe, affordable, cuts_still_needed, events_of, plan_probes
+from barwise.audit.differences import differences, first_difference
+from barwise.audit.futures import Future, with_future, without
 from barwise.audit.outputs import computed_features
 from barwise.audit.state import differing_attributes, private_copy, withhold
 from barwise.bars import Bars
@@ -36,29 +38,6 @@ def checked_features(
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             _Check(strategy, unused, bars, name, features).run(thorough)
     return features
-
-
-def first_difference(one: AnyArray, other: AnyArray, rows: int) -> tuple[int, ...] | None:
-    """The earliest place in the first `rows` rows where arrays differ by more than rounding."""
-    mine, theirs = one[:rows], other[:rows]
-    differs = mine != theirs
-    if not differs.any():
-        return None
-    # NaN differs from itself. It mostly fills the warm-up alone, so look no further than that.
-    rows = differs.tobytes().rindex(1) // differs[0].size + 1
-    mine, theirs = mine[:rows], theirs[:rows]
-    differs = differs[:rows] & ((mine == mine) | (theirs == theirs))
-    if not differs.any():
-        return None
-    if mine.dtype.kind == theirs.dtype.kind == "f":
-        precision = max(np.finfo(mine.dtype).eps, np.finfo(theirs.dtype).eps)
-        finite = np.where(np.isfinite(one), one, np.nan)
-        spread = np.nan_to_num(np.nanmean(np.abs(finite - np.nanmean(finite, axis=0)), axis=0))
-        noise = precision**0.5 * spread + precision**0.7 * np.abs(finite[:rows])
-        differs &= ~(np.abs(mine - theirs) <= noise)
-    if not differs.any():
-        return None
-    return tuple(map(int, np.unravel_index(differs.argmax(), differs.shape)))
 
 
 class _Outcome(NamedTuple):
@@ -88,12 +67,13 @@ class _Check:
         suspects: set[str] = set()
         need_all_bars: set[str] = set()
         unsettled: dict[int, bool] = {}  # by cut: whether only the full length can settle it
-        for probe in plan_probes(self.features, self.bars, thorough or bool(kept)):
+        for probe in self._probes(thorough or bool(kept)):
             outcome = self._recompute(probe)
             if outcome is None:
                 unsettled.setdefault(probe.cut, False)
                 continue
-            suspects |= differing_attributes(self.strategy, outcome.strategy, kept - suspects)
+            if unsuspected := kept - suspects:
+                suspects |= differing_attributes(self.strategy, outcome.strategy, unsuspected)
             if changed := set(self._changes(outcome, probe.cut)):
                 if changed <= need_all_bars:
                     unsettled[probe.cut] = True
@@ -116,18 +96,50 @@ class _Check:
         if suspects:
             withhold(self.strategy, self._from_later_bars(suspects))
 
+    def _probes(self, thorough: bool) -> Iterator[Probe]:
+        events = {feature: events_of(values) for feature, values in self.features.items()}
+        planned = plan_probes(events.values(), self.bars, thorough)
+        yield from planned
+        for feature, values in self.features.items():
+            if thorough and values.shape == self.bars.shape:
+                cuts = self._suspect_cuts(feature, cuts_still_needed(events[feature], planned))
+                probes = [Probe(cut, cut) for cut in cuts]
+                yield from probes[:1] + affordable(probes[1:6], self.bars)
+
+    def _suspect_cuts(self, feature: str, cuts: Indices) -> list[int]:
+        """Of a cut for each symbol, those worth a probe, found by making them all at once.
+
+        That proves nothing, since a cross-sectional feature changes when other symbols end.
+        """
+        columns = np.flatnonzero(cuts)
+        if not len(columns):
+            return []
+        bars = self.bars.head(cuts.max())
+        later = (np.arange(len(bars))[:, np.newaxis] >= cuts) & (cuts > 0)
+        outcome = self._compute(without(bars, later))
+        other = outcome.features.get(feature) if outcome else None
+        if other is not None and other.shape == bars.shape:
+            differs = differences(self.features[feature][: len(bars)], other)
+            columns = columns[differs[cuts[columns] - 1, columns]]
+        return sorted(set(cuts[columns].tolist()))
+
     def _recompute(self, probe: Probe) -> _Outcome | None:
-        """None if the features cannot be had on these bars, as when a model needs more."""
         bars = self.bars.head(probe.length)
-        if probe.future:
-            bars = with_future(bars, probe.cut, probe.future)
-        strategy = private_copy(self.unused)
+        outcome = self._compute(
+            with_future(bars, probe.cut, probe.future) if probe.future else bars
+        )
+        if outcome:
+            self.lengths_that_work.add(probe.length)
+        return outcome
+
+    def _compute(self, bars: Bars) -> _Outcome | None:
+        """None if the features cannot be had on these bars, as when a model needs more."""
+        strategy = copy.deepcopy(self.unused)
         try:
             features = computed_features(strategy, bars, self.name)
         except BarwiseError as error:
             self.failure = error
             return None
-        self.lengths_that_work.add(probe.length)
         return _Outcome(strategy, features)
 
     def _changes(self, outcome: _Outcome, cut: int) -> dict[str, tuple[int, ...]]:

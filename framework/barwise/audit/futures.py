@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from barwise.arrays import AnyArray, Floats
+from barwise.arrays import AnyArray, Flags, Floats
 from barwise.bars import Bars
 
 Future = Literal["higher", "lower", "blank"]
@@ -39,6 +39,15 @@ def with_future(bars: Bars, cut: int, future: Future) -> Bars:
         known = np.arange(len(bars))[:, np.newaxis] < cut
         changes["members"] = None if members is None else members & known
     return bars.replace(**changes)
+
+
+def without(bars: Bars, missing: Flags) -> Bars:
+    """A copy in which the `missing` bars never happened."""
+    return bars.replace(
+        close=np.where(missing, np.nan, bars.close),
+        volume=np.where(missing, np.nan, bars.volume),
+        extras={name: np.where(missing, np.nan, table) for name, table in bars.extras.items()},
+    )
 
 
 def _altered(table: Floats, cut: int, future: Future, offset: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barwise.arrays import Flags
+from barwise.audit.futures import without
 from barwise.bars import Bars
 
 
@@ -10,12 +10,12 @@ def with_late_listings(bars: Bars, row: int) -> Bars:
     """Every other symbol has its first bar at `row`."""
     missing = np.zeros(bars.shape, dtype=bool)
     missing[:row, ::2] = True
-    return _without(bars, missing)
+    return without(bars, missing)
 
 
 def with_gaps(bars: Bars) -> Bars:
     """Each symbol misses one bar in ten, at random."""
-    return _without(bars, np.random.default_rng(0).random(bars.shape) < 0.1)
+    return without(bars, np.random.default_rng(0).random(bars.shape) < 0.1)
 
 
 def with_flat_prices(bars: Bars) -> Bars:
@@ -23,11 +23,3 @@ def with_flat_prices(bars: Bars) -> Bars:
     priced = ~np.isnan(bars.close)
     first = bars.close[priced.argmax(axis=0), np.arange(len(bars.symbols))]
     return bars.replace(close=np.where(priced, first, np.nan), open=None, high=None, low=None)
-
-
-def _without(bars: Bars, missing: Flags) -> Bars:
-    return bars.replace(
-        close=np.where(missing, np.nan, bars.close),
-        volume=np.where(missing, np.nan, bars.volume),
-        extras={name: np.where(missing, np.nan, table) for name, table in bars.extras.items()},
-    )

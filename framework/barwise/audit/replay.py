@@ -11,7 +11,7 @@ import numpy as np
 
 from barwise.arrays import Floats, show_time
 from barwise.audit.decisions import Decision, Recorder
-from barwise.audit.features import first_difference
+from barwise.audit.differences import first_difference
 from barwise.audit.futures import with_future
 from barwise.audit.hardships import with_flat_prices, with_gaps, with_late_listings
 from barwise.audit.outputs import computed_features

@@ -167,11 +167,17 @@ def test_the_quick_check_catches_the_common_leaks(leak):
         check(LEAKS[leak], random_walk(700), thorough=False)
 
 
-@pytest.mark.parametrize("column", [0, 7, 19])
+@pytest.mark.parametrize("column", [0, 77, 199])
 def test_a_rare_leak_on_one_of_many_symbols_is_refused(column):
     leak = on_one_symbol(rare, lambda c: rare(c) & (c.shift(-1) > c), column)
     with pytest.raises(bw.LookAheadError, match=f"for S{column:03}"):
-        check(leak, random_walk(2500, 20))
+        check(leak, random_walk(1500, 200))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_leak_hidden_in_a_common_signal_is_refused(seed):
+    with pytest.raises(bw.LookAheadError):
+        check(LEAKS["rare among common"], random_walk(700, 1, seed))
 
 
 def test_the_error_gives_the_first_bar_that_changed():
