@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from barwise.arrays import Times, show_time
+from barwise.arrays import Floats, Times, show_time
 from barwise.audit.decisions import Decision, Recorder
 from barwise.bars import Bars
 from barwise.runfile.runfile import RunFile
 from barwise.running.plan import make_plan
 from barwise.running.stage import Stage
+from barwise.simulation.engine import Simulation
 from barwise.simulation.orders import REFUSED
 from barwise.simulation.schedule import PERIODS, period_numbers
 from barwise.strategy import Strategy
@@ -34,6 +35,9 @@ def signals(run_file: RunFile, now: np.datetime64 | None = None) -> dict[str, An
             f"The data is stale: its newest bar, {newest}, is {count:,.0f} {unit}s old. Unless "
             "the market has been closed since, update the data before acting on this."
         )
+    priced = ~np.isnan(bars.close[-5:])
+    if behind := [bars.symbols[i] for i in np.flatnonzero(priced.any(axis=0) & ~priced[-1])]:
+        notes.append(f"The newest bar lacks {', '.join(behind)}, taken for closed or delisted.")
     if plan.stage.terms.fill_at_close:
         notes.append("fill: close. The run takes these orders to fill at a close that has passed.")
     return {
@@ -57,10 +61,7 @@ def _signals_of(strategy: Strategy, label: str, stage: Stage) -> dict[str, Any]:
     # Before finishing, which fills the newest orders under `fill: close`.
     positions = simulation.account.positions
     cancelled = [d for d in recorder.decisions if d.bar == last and d.action == "cancel"]
-    working = [
-        Decision.of(order, order.bar, "place" if order.bar == last else "keep")
-        for order in simulation.account.open_orders
-    ]
+    working = _working_orders(simulation)
     history = simulation.finish()
 
     # A broker wants shares and prices as traded, not as adjusted.
@@ -86,9 +87,6 @@ def _signals_of(strategy: Strategy, label: str, stage: Stage) -> dict[str, Any]:
         for order in history.orders
         if order.bar == last and order.status == REFUSED
     ]
-    unpriced = {bars.symbols[column] for column in np.flatnonzero(np.isnan(bars.close[-1]))}
-    if behind := sorted(unpriced & {each.symbol for each in working}):
-        notes.append(f"The newest bar has no price for {', '.join(behind)}.")
     return {
         "equity": float(history.equity[-1]),
         "provisional": provisional,
@@ -115,11 +113,34 @@ def _signals_of(strategy: Strategy, label: str, stage: Stage) -> dict[str, Any]:
     }
 
 
-def _newest_share_factors(bars: Bars) -> Any:
+def _working_orders(simulation: Simulation) -> list[Decision]:
+    """As they stand for the next bar: in whole lots, and with trailing stops moved up."""
+    bars, broker = simulation.bars, simulation.broker
+    last = len(bars) - 1
+    stops = {}
+    for *_, resting in broker.resting._sleeping:
+        resting.trail(bars, len(bars))
+        stops[resting.order.id] = resting.stop
+    working = []
+    for order in broker.working_orders():
+        each = Decision.of(order, order.bar, "place" if order.bar == last else "keep")
+        if (stop := stops.get(order.id)) is not None:
+            each.terms["stop"] = stop
+        elif "stop" in each.terms:  # a stop-limit order that was triggered
+            each = each._replace(kind="limit")
+            del each.terms["stop"]
+        if order.kind != "target" and each.units != -simulation.account.position(order.symbol):
+            each = each._replace(units=broker.tariff.in_lots(last, order.column, each.units))
+        working.append(each)
+    return working
+
+
+def _newest_share_factors(bars: Bars) -> Floats:
     if bars.share_factor is None:
         return np.ones(len(bars.symbols))
     rows = len(bars) - 1 - (~np.isnan(bars.close[::-1])).argmax(axis=0)
-    return np.nan_to_num(bars.share_factor[rows, np.arange(len(rows))], nan=1.0)
+    factors: Floats = bars.share_factor[rows, np.arange(len(rows))]
+    return np.nan_to_num(factors, nan=1.0)
 
 
 def _is_stale(bars: Bars, age: np.timedelta64) -> bool:

@@ -32,6 +32,11 @@ class Scripted(bw.Strategy):
             account.cancel(self.bid)
             account.order("A", -4, tag="[bold]trim\\x1b[2J")
 
+class Resting(bw.Strategy):
+    def on_start(self, market, account):
+        account.order("A", 10, trailing_stop_loss=3)
+        account.order("A", 2.7, stop=102, limit=50)
+
 class Half(bw.Forecaster):
     def forecast(self, market):
         return market.close[-1] + 1
@@ -74,6 +79,20 @@ def test_signals_are_the_newest_bar_s_orders_and_those_still_working(run_file, k
 def test_sizes_and_prices_are_as_traded(run_file):
     stop = signals(run_file(factor=2))["strategies"]["mine"]["orders"][1]
     assert (stop["units"], stop["stop"]) == (-20, 45)
+
+
+def test_working_orders_are_shown_as_they_stand_now(run_file):
+    found = signals(run_file(use="Resting", lot=1))
+    triggered, trailing = found["strategies"]["mine"]["orders"]
+    assert (triggered["kind"], triggered["units"], "stop" in triggered) == ("limit", 2, False)
+    assert trailing["stop"] == 104 - 3
+
+
+def test_a_symbol_missing_from_the_newest_bar_is_named(write_run):
+    path = write_run("strategies: {}")
+    with path.with_name("prices.csv").open("a") as prices:
+        prices.write("2024-01-03,B,7\n2024-01-04,B,7\n")
+    assert "The newest bar lacks B" in "".join(signals(RunFile.read(path))["notes"])
 
 
 def test_a_forecaster_s_newest_forecast_is_given(run_file):
