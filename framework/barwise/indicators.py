@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from barwise.arrays import Flags, Floats, forward_filled
+from barwise.errors import BarwiseError
 
 # Lines this close, relatively, are level: the rest is the rounding noise of running sums.
 _LEVEL = 1e-11
@@ -146,10 +147,10 @@ def _over_own_bars(
 ) -> Floats:
     """Apply `compute`, which copes with NaN at either end, as if there were no gaps between."""
     if not isinstance(window, Integral) or window < least:
-        raise ValueError(f"the window is {window!r}. Give a whole number of bars, from {least}.")
+        raise BarwiseError(f"the window is {window!r}. Give a whole number of bars, from {least}.")
     array = np.asarray(values, dtype=np.float64)
     if array.ndim not in (1, 2):
-        raise ValueError(f"an indicator needs time x symbol values, not shape {array.shape}.")
+        raise BarwiseError(f"an indicator needs time x symbol values, not shape {array.shape}.")
     if window > len(array):
         return np.full(array.shape, np.nan)
     table = array.reshape(len(array), -1)

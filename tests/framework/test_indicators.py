@@ -56,7 +56,7 @@ def test_each_symbol_is_computed_on_its_own_bars(indicator):
 def test_a_window_must_be_a_count_of_past_bars(indicator):
     assert np.isnan(indicator([1.0, 2.0], 3)).all()
     for window in (0, -1, 2.5):
-        with pytest.raises(ValueError, match="whole number of bars"):
+        with pytest.raises(bw.BarwiseError, match="whole number of bars"):
             indicator([1.0, 2.0, 3.0], window)
 
 

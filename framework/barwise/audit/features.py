@@ -64,8 +64,8 @@ class _Check:
 
     def run(self, thorough: bool) -> None:
         kept = differing_attributes(self.strategy, self.unused)
-        suspects: set[str] = set()
-        need_all_bars: set[str] = set()
+        suspects: set[str] = set()  # the kept attributes that a probe has changed
+        need_all_bars: set[str] = set()  # the features that depend on the calendar ahead
         unsettled: dict[int, bool] = {}  # by cut: whether only the full length can settle it
         for probe in self._probes(thorough or bool(kept)):
             outcome = self._recompute(probe)
@@ -74,15 +74,18 @@ class _Check:
                 continue
             if unsuspected := kept - suspects:
                 suspects |= differing_attributes(self.strategy, outcome.strategy, unsuspected)
-            if changed := set(self._changes(outcome, probe.cut)):
-                if changed <= need_all_bars:
-                    unsettled[probe.cut] = True
-                else:
-                    self._try_futures(probe.cut, len(self.bars), ["higher", "lower", "blank"])
-                    need_all_bars |= changed
+            changes = self._changes(outcome, probe.cut)
+            if changes.keys() - need_all_bars:
+                self._try_futures(probe.cut, len(self.bars), ["higher", "lower", "blank"])
+                if len(self.bars) not in self.lengths_that_work:  # nothing has cleared it
+                    raise self._error(*next(iter(changes.items())), probe.cut)
+                need_all_bars |= changes.keys()
+            elif changes:
+                unsettled[probe.cut] = True
 
         if not self.lengths_that_work:
             suspects = kept
+        # Where fewer bars could not tell, other futures must. They cost more, so only a few.
         most = max(3, min(12, SMALL // self.bars.close.size)) if thorough else 1
         for cut, needs_all in list(unsettled.items())[:most]:
             longer = [each for each in self.lengths_that_work if each > cut and not needs_all]

@@ -55,7 +55,7 @@ class Audit:
         """A finding per check. Each of the first three is needed by those that follow it."""
         for check, run in {
             "features use no later bar": self._features,
-            "two runs agree": self._repeat,
+            "runs twice with the same result": self._repeat,
             "orders and forecasts use no later bar": self._other_futures,
         }.items():
             yield (finding := _finding(check, run))

@@ -52,6 +52,7 @@ def run_file_schema(run_file: RunFile | None = None) -> Schema:
         "strategies": {
             "type": "object",
             "properties": labelled,
+            "patternProperties": {_IN_A_FILE["pattern"]: {"type": ["object", "null"]}},
             "additionalProperties": {"type": "object", "allOf": [strategy]},
         },
     }.items():

@@ -221,6 +221,15 @@ def test_an_unseeded_feature_is_not_called_a_leak():
         check(lambda c: np.random.default_rng().normal(size=c.shape), random_walk(50))
 
 
+def test_a_suspicion_stands_if_other_prices_cannot_be_tried():
+    def picky(c):
+        assert (c.pct_change()[1:].abs() < 0.1).all(axis=None)
+        return c.shift(-1)
+
+    with pytest.raises(bw.LookAheadError):
+        check(picky, random_walk(50))
+
+
 def test_features_that_work_on_one_data_set_only_are_not_waved_through():
     bars = random_walk(50)
 

@@ -45,6 +45,7 @@ def test_every_shipped_run_file_conforms(schema, path):
         "slippage: [{rate: 0.001}, impact, {use: spread, rate: 0.002}]",
         "benchmark: {source: sample, dataset: index}",
         "benchmark: SPY",
+        "strategies: {'trend.py:Trend': {}}",
         "strategies: {tsdm: , sma_crossover: {fast: 5, allocator: equal}}",
         "strategies: {tsdm: {use: sma_crossover, fast: 5}}",
         "strategies: {mine: {use: 'trend.py:Trend', anything: 1}}",
