@@ -21,43 +21,52 @@ class Scaling(NamedTuple):
     volume: Floats
 
 
+class Included(NamedTuple):
+    """For each symbol, what its plain closes have been adjusted for."""
+
+    splits: Flags
+    dividends: Flags
+
+
 def action_scaling(panel: Panel, already_adjusted: str | None, notes: list[str]) -> Scaling | None:
     """None if the table tells of no actions. Each symbol is adjusted in one way only."""
-    fields = panel.fields
-    if not fields.keys() & {"adj_close", "dividend", "split"}:
+    roles = panel.fields.keys()
+    if not roles & {"adj_close", "dividend", "split"}:
         return None
-    close = fields["close"]
     factor, has_adjusted = _vendor_factor(panel, notes)
-    is_split_adjusted = np.zeros(len(panel.symbols), np.bool_)
-    has_splits = is_split_adjusted.copy()
-    shares = volume = factor
-
-    if fields.keys() & {"dividend", "split"}:
+    shares, has_unlisted_splits = factor, has_adjusted
+    if roles & {"dividend", "split"}:
         split, payout = _actions(panel)
-        from_yfinance = np.isin(panel.symbols, list(panel.rows.from_yfinance))
-        has_splits = (split != 1).any(axis=0)
-        shown = _splits_shown(np.where(has_adjusted, 1 / factor, close), split, has_adjusted)
-        is_split_adjusted = np.where(np.isnan(shown), from_yfinance, abs(shown) < 0.5)
-        is_final = from_yfinance & (is_split_adjusted | ~has_splits)
-        is_final &= ~_dividends_shown(close, payout)
-        if already_adjusted:
-            is_split_adjusted = np.where(
-                has_adjusted, is_split_adjusted, already_adjusted != "nothing"
-            )
-            is_final[:] = already_adjusted == "all"
-        else:
-            _note_judgements(panel, ~has_adjusted & (is_final | is_split_adjusted), is_final, notes)
-        split = np.where((shown < -0.5) & ~is_split_adjusted, 1 / split, split)  # written old:new
+        # An adjusted close tells exactly whether the plain one falls at a split.
+        level = np.where(has_adjusted, 1 / factor, panel.fields["close"])
+        shown = _splits_shown(level, split, has_adjusted)
+        includes = _included(panel, shown, payout, already_adjusted, has_adjusted)
+        if not already_adjusted:
+            _note_included(panel, includes, split, payout, ~has_adjusted, notes)
+        split = np.where(shown < -0.5, 1 / split, split)  # written as old shares per new one
         splits_so_far = np.cumprod(split, axis=0)
-        own = np.where(is_split_adjusted, 1, splits_so_far)
-        own *= np.where(is_final, 1, np.cumprod(1 + payout, axis=0))
-        volume = factor = np.where(has_adjusted, factor, own)
+        own = np.where(includes.splits, 1, splits_so_far)
+        own *= np.where(includes.dividends, 1, np.cumprod(1 + payout, axis=0))
+        factor = np.where(has_adjusted, factor, own)
         # A split-adjusted share is a fraction of one as traded, by the splits still to come.
-        shares = factor * np.where(is_split_adjusted, splits_so_far / splits_so_far[-1], 1)
+        shares = factor * np.where(includes.splits, splits_so_far / splits_so_far[-1], 1)
+        has_unlisted_splits = has_adjusted & (split == 1).all(axis=0)
+    if "volume" not in roles:
+        return Scaling(factor, shares, factor)
+    return Scaling(factor, shares, _for_split_adjusted_volume(panel, factor, has_unlisted_splits))
 
-    if "volume" in fields:
-        volume = _for_split_adjusted_volume(panel, volume, has_adjusted & ~has_splits)
-    return Scaling(factor, shares, volume)
+
+def _included(
+    panel: Panel, shown: Floats, payout: Floats, already_adjusted: str | None, has_adjusted: Flags
+) -> Included:
+    """By default yfinance lists the actions beside closes that it has adjusted for them all."""
+    from_yfinance = np.isin(panel.symbols, list(panel.rows.from_yfinance))
+    splits = np.where(np.isnan(shown), from_yfinance, abs(shown) < 0.5)
+    if already_adjusted:
+        splits = np.where(has_adjusted, splits, already_adjusted != "nothing")
+        return Included(splits, np.full(len(splits), already_adjusted == "all"))
+    dividends = from_yfinance & splits & ~_dividends_shown(panel.fields["close"], payout)
+    return Included(splits, dividends)
 
 
 def _vendor_factor(panel: Panel, notes: list[str]) -> tuple[Floats, Flags]:
@@ -132,18 +141,21 @@ def _dividends_shown(close: Floats, payout: Floats) -> Flags:
     return shown
 
 
-def _note_judgements(panel: Panel, is_judged: Flags, is_final: Flags, notes: list[str]) -> None:
-    split, dividend = (panel.fields.get(role, np.zeros((1, 1))) for role in ("split", "dividend"))
-    has_splits, has_dividends = ((split > 0) & (split != 1)).any(axis=0), (dividend > 0).any(axis=0)
+def _note_included(
+    panel: Panel, includes: Included, split: Floats, payout: Floats, judged: Flags, notes: list[str]
+) -> None:
+    has_splits, pays = judged & (split != 1).any(axis=0), judged & (payout > 0).any(axis=0)
+    from_yfinance = np.isin(panel.symbols, list(panel.rows.from_yfinance))
+    only_splits = includes.splits & ~includes.dividends & (has_splits | pays & from_yfinance)
     for which, actions in (
-        (is_judged & is_final & (has_splits | has_dividends), "splits and dividends"),
-        (is_judged & ~is_final & has_splits, "splits"),
+        (includes.dividends & (has_splits | pays), "splits and dividends"),
+        (only_splits, "splits, but not for dividends"),
     ):
         if which.any():
             symbols = listed([panel.symbols[column] for column in np.flatnonzero(which)])
             notes.append(
-                f"The closes of {symbols} were taken to be adjusted for {actions} already. "
-                "If they are not, set `already_adjusted`."
+                f"The closes of {symbols} were taken to be already adjusted for {actions}. "
+                "If that is wrong, set `already_adjusted`."
             )
 
 

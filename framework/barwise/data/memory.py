@@ -5,12 +5,8 @@ import psutil
 from barwise.errors import DataError
 
 
-def free_bytes() -> int:
-    return psutil.virtual_memory().available
-
-
 def require_room(size: int, what: str, remedy: str) -> None:
-    if size > (free := free_bytes()):
+    if size > (free := psutil.virtual_memory().available):
         raise DataError(
             f"{what} would need {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             + remedy

@@ -4,21 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from barwise.arrays import Flags
+from barwise.arrays import Flags, Floats
 from barwise.data.parsing.rows import Rows, counted
 
-SLIP = 0.02  # how far outside its range, as a share of the price, an open or close may lie
+TOLERANCE = 0.02  # how far outside its range, as a share of the price, an open or close may lie
 CENT = 0.01
 
 
-def mended(rows: Rows, notes: list[str]) -> Rows:
+def mended(rows: Rows, tolerance: float | None, notes: list[str]) -> Rows:
+    if "open" in rows.fields and (no_open := np.isnan(rows.fields["open"])).any():
+        has_opens = np.isin(rows.code, rows.code[~no_open])
+        if (no_open := no_open & has_opens & ~np.isnan(rows.fields["close"])).any():
+            notes.append(counted("Missing opens were taken from the close", rows, no_open))
     rows = _without_zeros(rows, notes)
     fields = dict(rows.fields)
     if "volume" in fields and (negative := fields["volume"] < 0).any():
         notes.append(counted("Negative volumes count as missing", rows, negative))
         fields["volume"] = np.where(negative, np.nan, fields["volume"])
     if "high" in fields or "low" in fields:
-        _widen_ranges(rows := replace(rows, fields=fields), notes)
+        fields |= _widened_ranges(rows, tolerance, notes)
     return replace(rows, fields=fields)
 
 
@@ -61,8 +65,8 @@ def _refuse_final_zero(rows: Rows, is_zero: Flags) -> None:
         )
 
 
-def _widen_ranges(rows: Rows, notes: list[str]) -> None:
-    """Make each high and low take in the open and the close."""
+def _widened_ranges(rows: Rows, tolerance: float | None, notes: list[str]) -> dict[str, Floats]:
+    """A high and a low that take in the open and the close, if any needed mending."""
     close = rows.fields["close"]
     open, high, low = (rows.fields.get(name, close) for name in ("open", "high", "low"))
     is_slip = np.zeros(len(rows), np.bool_)
@@ -71,16 +75,19 @@ def _widen_ranges(rows: Rows, notes: list[str]) -> None:
     if "low" in rows.fields:
         is_slip |= (low > open) | (low > close)
     if not is_slip.any():
-        return
+        return {}
     top, bottom = np.fmax(open, close), np.fmin(open, close)
     high, low = rows.fields.get("high", top), rows.fields.get("low", bottom)
     excess = np.fmax(top - high, low - bottom)
-    is_in_cents = abs(close / CENT - np.round(close / CENT)) < 1e-6
-    is_far = excess > np.maximum(SLIP * abs(close), is_in_cents * CENT) * (1 + 1e-9)
     is_slip &= excess > 1e-6 * abs(close)  # less is the rounding of adjusted prices
-    # A close that is outside on most days belongs to other prices than the range does.
-    slips, totals = np.bincount(rows.code, is_slip), np.bincount(rows.code)
-    is_far |= is_slip & (slips > np.maximum(totals / 2, 10))[rows.code]
+    if tolerance is not None:
+        is_far = is_slip & (excess > tolerance * abs(close))
+    else:
+        tick = CENT * (abs(close / CENT - np.round(close / CENT)) < 1e-6)
+        is_far = excess > np.maximum(TOLERANCE * abs(close), tick) * (1 + 1e-9)
+        # A close that is outside on most days belongs to other prices than the range does.
+        slips, totals = np.bincount(rows.code, is_slip), np.bincount(rows.code)
+        is_far |= is_slip & (slips > np.maximum(totals / 2, 10))[rows.code]
     if is_far.any():
         row = is_far.argmax()
         name, price = "open", open[row]
@@ -90,9 +97,9 @@ def _widen_ranges(rows: Rows, notes: list[str]) -> None:
             row,
             f"the {name} of {rows.symbols[rows.code[row]]}, {price:.10g}, lies outside the range "
             f"from the low {low[row]:.10g} to the high {high[row]:.10g} "
-            f"(such rows: {int(is_far.sum()):,}). Correct it, or choose other columns, as "
-            "`columns: {close: Adj Close}` or `columns: {open: null, high: null, low: null}`.",
+            f"(such rows: {int(is_far.sum()):,}). Correct it, choose another column, as "
+            "`columns: {close: Adj Close}`, or raise `tolerance` to have the range widened.",
         )
     if is_slip.any():
         notes.append(counted("Ranges were widened to take in the open and close", rows, is_slip))
-    rows.fields["high"], rows.fields["low"] = np.fmax(high, top), np.fmin(low, bottom)
+    return {"high": np.fmax(high, top), "low": np.fmin(low, bottom)}

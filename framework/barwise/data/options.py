@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from annotated_types import Interval
 
 
 @dataclass(kw_only=True)
@@ -34,6 +36,8 @@ class ReadOptions(Universe):
         adjust: Whether to adjust for splits, dividends and rolls, where the table has them.
         already_adjusted: What the closes include, in a table of actions with no adjusted close.
         roll: How to adjust for a roll-gap column. By default `ratio`, unless prices reach zero.
+        tolerance: How far outside its range, as a share of the price, an open or close may lie
+            and be mended. By default 0.02.
         columns: The column for each role, as `{close: Last}`, or a name for every column.
         symbol: The name of a table's only series. By default the name of its file.
         date_format: How dates are written, as `%d/%m/%Y`.
@@ -46,6 +50,7 @@ class ReadOptions(Universe):
     adjust: bool = True
     already_adjusted: Literal["nothing", "splits", "all"] | None = None
     roll: Literal["ratio", "difference"] | None = None
+    tolerance: Annotated[float, Interval(ge=0, le=1)] | None = None
     columns: dict[str, str | None] | list[str] | None = None
     symbol: str | None = None
     date_format: str | None = None

@@ -1,7 +1,9 @@
 """The steps from sheets to bars, in order."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,13 @@ from barwise.data.actions import Scaling, action_scaling
 from barwise.data.mending import mended
 from barwise.data.options import ReadOptions
 from barwise.data.panel import Panel, make_panel
-from barwise.data.parsing.rows import merged, sheet_rows
+from barwise.data.parsing.extraction import sheet_rows
+from barwise.data.parsing.rows import Rows, merged
 from barwise.data.parsing.zones import settle_times
 from barwise.data.rolls import can_roll_by_ratio, roll_factor, roll_shift
 from barwise.data.suspects import find_suspects, suspect_notes
-from barwise.data.tables.files import file_sheet, find_files
-from barwise.data.tables.sheet import Sheet, frame_sheet
+from barwise.data.tables.files import file_sheet, find_files, symbol_of
+from barwise.data.tables.sheet import EmptyTable, Sheet, frame_sheet
 from barwise.data.universe import check_symbols, narrowed
 from barwise.data.wording import MOST_NAMED, listed
 from barwise.errors import DataError, SettingError
@@ -51,40 +54,67 @@ def read_path(path: str | Path, options: ReadOptions) -> Reading:
     files = find_files(path)
     if options.membership and len(files) > 1:
         files = [file for file in files if file.resolve() != options.membership.resolve()]
-    return _read((file_sheet(file, options) for file in files), str(path), options)
+    # A folder may hold thousands of files, named after their symbols.
+    wanted = {symbol.lower() for symbol in options.wanted or ()}
+    if wanted and wanted <= {symbol_of(file).lower() for file in files}:
+        files = [file for file in files if symbol_of(file).lower() in wanted]
+    return _read([partial(file_sheet, file, options) for file in files], str(path), options)
 
 
 def read_frame(frame: Any, options: ReadOptions) -> Reading:
-    return _read([frame_sheet(frame, "The frame")], "The frame", options)
+    return _read([partial(frame_sheet, frame, "The frame")], "The frame", options)
 
 
-def _read(sheets: Iterable[Sheet], source: str, options: ReadOptions) -> Reading:
-    parts, facts = [], {}
+def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) -> Reading:
     notes: list[str] = []
-    for sheet in sheets:
-        parts.append(sheet_rows(sheet, options, notes))
-        facts[sheet.source] = sheet.facts
-    if len(notes) > MOST_NAMED:
-        notes[MOST_NAMED:] = [f"Further notes of these kinds: {len(notes) - MOST_NAMED:,}."]
-    rows = merged(parts)
-    del parts, sheet  # a large table should not be held in every form at once
+    rows, facts = _all_rows(sheets, options, notes)
     check_symbols(options.wanted, rows.symbols)
     if len(rows):
-        rows = mended(settle_times(rows, options.timezone, notes), notes)
+        rows = mended(settle_times(rows, options.timezone, notes), options.tolerance, notes)
     if np.isnan(rows.fields["close"]).all():
-        raise DataError(f"{source} has no row with both a date and a close.")
+        raise DataError(f"{source} has no row with both a date and a close. Check `columns`.")
     panel = make_panel(rows, notes)
-    if empty := sorted(set(options.wanted or rows.symbols) - set(panel.symbols)):
-        notes.append(f"There are no prices for {listed(empty)}.")
+    notes += _symbol_notes(panel, options.wanted or rows.symbols)
     share_factor = _adjust(panel, options, notes) if options.adjust else None
-    bars = _bars(panel, share_factor)
     used = [name for role, name in ADJUSTMENTS.items() if role in panel.fields and options.adjust]
     adjustment = f"adjusted, from the {' and '.join(used)}" if used else "as written"
-    del panel, rows
-    if len(facts) > 1 and len(bars.symbols) > 1 and (~np.isnan(bars.close)).sum() == len(bars):
-        notes.append("No two symbols share a bar. If the files are one series, set `symbol`.")
+    bars = _bars(panel, share_factor)
+    del panel, rows  # a large table should not be held in every form at once
     bars.notes = (*notes, *suspect_notes(find_suspects(bars)))
     return Reading(narrowed(bars, options, is_selected=True), bars, adjustment, facts)
+
+
+def _all_rows(
+    sheets: list[Callable[[], Sheet]], options: ReadOptions, notes: list[str]
+) -> tuple[Rows, dict[str, dict[str, str]]]:
+    """Sheets are opened one by one, so that only the rows of each are kept."""
+    parts, facts, empty = [], {}, []
+    for open_sheet in sheets:
+        try:
+            sheet = open_sheet()
+            parts.append(sheet_rows(sheet, options, notes))
+            facts[sheet.source] = sheet.facts
+        except EmptyTable as error:
+            empty.append(error)
+    if not parts:
+        raise empty[0]
+    notes += map(str, empty)
+    if len(notes) > MOST_NAMED:
+        notes[MOST_NAMED:] = [f"Further notes of these kinds: {len(notes) - MOST_NAMED:,}."]
+    return merged(parts), facts
+
+
+def _symbol_notes(panel: Panel, expected: list[str]) -> list[str]:
+    notes = []
+    if unpriced := sorted(set(expected) - set(panel.symbols)):
+        notes.append(f"There are no prices for {listed(unpriced)}.")
+    spellings = Counter(symbol.upper().rstrip(".") for symbol in panel.symbols)
+    if alike := [s for s in panel.symbols if spellings[s.upper().rstrip(".")] > 1]:
+        notes.append(f"Symbols that are spelled almost alike were kept apart: {listed(alike)}.")
+    is_in_parts = len(panel.rows.places) > 1 and len(panel.rows) == len(panel.time)
+    if is_in_parts and len(panel.symbols) > 1:
+        notes.append("No two symbols share a bar. If the files are one series, set `symbol`.")
+    return notes
 
 
 def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | None:

@@ -27,6 +27,7 @@ class YahooSource(bw.DataSource):
         end: The last day, inclusive. By default the day of the download.
         interval: The length of a bar. For weeks or months, use `resample`.
         adjust: Whether to adjust for dividends. Yahoo's prices are always adjusted for splits.
+        tolerance: How far outside its range, as a share of the price, a close may lie.
         refresh: Whether to download again what is already in the cache.
         cache: The folder for downloads. By default the user's cache folder.
     """
@@ -36,6 +37,7 @@ class YahooSource(bw.DataSource):
     end: date | None = None
     interval: Literal["1m", "2m", "5m", "15m", "30m", "1h", "1d"] = "1d"
     adjust: bool = True
+    tolerance: float | None = None
     refresh: bool = False
     cache: Path | None = None
 
@@ -61,7 +63,9 @@ class YahooSource(bw.DataSource):
         # Within a day Yahoo's Adj Close only repeats the close, so the dividends must do its job.
         unwanted = ["Capital Gains"] + ([] if is_daily else ["Adj Close"])
         table = pd.concat(frames, names=["Symbol", "Date"]).drop(columns=unwanted, errors="ignore")
-        bars = bw.Bars.from_frame(table, adjust=self.adjust, already_adjusted="splits")
+        bars = bw.Bars.from_frame(
+            table, adjust=self.adjust, tolerance=self.tolerance, already_adjusted="splits"
+        )
         if self.end:
             count = int(bars.local_time.searchsorted(np.datetime64(self.end + timedelta(days=1))))
             if not count:

@@ -26,12 +26,9 @@ def read_dates(texts: list[str]) -> tuple[Times, str]:
     readings = {order: _read(parts, order) for order in _ORDERS}
     counts = {order: int((~np.isnat(dates)).sum()) for order, dates in readings.items()}
     best = [order for order in _ORDERS if counts[order] == max(counts.values())]
-    # 24/01/02 to 24/12/31 would span decades if read the wrong way round, and so would the reverse.
-    if len(best) > 1 and best[0] == "ymd":
-        spans = {order: _span(readings[order]) for order in best}
-        best = [order for order in best if spans[order] <= spans["ymd"]]
-        if all(spans["ymd"] * 10 < spans[order] for order in spans if order != "ymd"):
-            best = ["ymd"]
+    # 13/01/24 to 20/12/24 would span years if its days were read as years, which nobody means.
+    if best[0] == "ymd" and any(_span(readings[o]) < _span(readings["ymd"]) for o in best):
+        best.remove("ymd")
     for other in best[1:]:
         differs = readings[best[0]].view(np.int64) != readings[other].view(np.int64)
         if differs.any():

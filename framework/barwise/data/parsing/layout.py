@@ -14,9 +14,10 @@ from barwise.data.tables.sheet import Sheet
 from barwise.errors import DataError, SettingError, suggest
 
 _INITIALS = {"t": "time", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
+_NEVER_EXTRA = ("time", "symbol", "adj_close", "dividend", "split", "roll_gap")
 _FIELD = r"open|high|low|close|volume|adjusted|adj[._ ]*close"
 # Adjusted prices and their factors depend on later splits and dividends.
-_REVEALS_FUTURE = re.compile(r"^(back|un|split)?adj|adj(usted)?$|adjust|^cfac")
+_ADJUSTED = re.compile(r"(?=.*adj).*(open|high|low|close|price|vwap|vol(ume)?$|factor|div)|cfac")
 
 
 @dataclass
@@ -48,7 +49,12 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
         by_ticker: dict[str, list[int]] = {}
         for column in rest:
             by_ticker.setdefault(tickers[column], []).append(column)
-        by_ticker.pop("", None)
+        if len(by_ticker) > 1:  # a column of no symbol, such as one of remarks
+            by_ticker = {
+                ticker: own
+                for ticker, own in by_ticker.items()
+                if any(role_of(headers[c]) or headers[c] in chosen.values() for c in own)
+            }
         series = [_series(sheet, headers, own, chosen, name) for name, own in by_ticker.items()]
         return Layout(time, clock, None, series)
 
@@ -83,28 +89,38 @@ def _name_columns(sheet: Sheet, options: ReadOptions) -> None:
 
 def _usual_order(sheet: Sheet, options: ReadOptions) -> list[str]:
     """With no header: a date, perhaps a clock and a symbol, then a close or the usual five."""
-    names = ["#"] * len(sheet.columns)
+    samples = [first_cells(column) for column in sheet.columns]
+    names = ["#"] * len(samples)
     numbers: list[int] = []
-    for column, cells in enumerate(first_cells(each) for each in sheet.columns):
-        if not cells:
-            continue
-        if "date" not in names and is_date(cells[0], options.date_format):
+    for column, cells in enumerate(samples):
+        if "date" not in names and _holds_dates(sheet.columns[column], options):
             names[column] = "date"
-        elif names[column - 1] == "date" and re.fullmatch(r"\d\d?:\d\d.*", cells[0]):
+        elif names[column - 1] == "date" and _all_match(r"\d\d?:\d\d.*", cells):
             names[column] = "time"
-        elif "symbol" not in names and not numbers and re.match(r"\^?[A-Za-z][^\s$]*$", cells[0]):
+        elif "symbol" not in names and not numbers and _all_match(r"\^?[A-Za-z][^\s$]*", cells):
             names[column] = "symbol"
-        elif "date" in names:
+        elif "date" in names and any(samples[column:]):
             numbers.append(column)
-    if len(numbers) != 1 and len(numbers) < 4:
+    if len(numbers) in (0, 2, 3) or (len(numbers) == 6 and _follows(sheet, *numbers[3:5])):
         raise DataError(
-            f"{sheet.source} has no header, and its columns are not a date with open, high, low "
-            "and close. Name them in order, as `columns: [date, close, volume]`."
+            f"{sheet.source} has no header, and its columns are not clearly open, high, low, "
+            "close and volume. Name them in order, as `columns: [date, close, volume]`."
         )
     fields = ["close"] if len(numbers) == 1 else ["open", "high", "low", "close", "volume"]
     for column, name in zip(numbers, fields, strict=False):
         names[column] = name
     return names
+
+
+def _follows(sheet: Sheet, close: int, other: int) -> bool:
+    """Whether a column moves with the close, as an adjusted close does and a volume does not."""
+    first, second = (pd.to_numeric(sheet.columns[c].iloc[:20], "coerce") for c in (close, other))
+    ratio = second / first
+    return bool(ratio.max() <= 1 and ratio.std() < 0.02 * ratio.mean())
+
+
+def _all_match(pattern: str, cells: list[str]) -> bool:
+    return bool(cells) and all(re.fullmatch(pattern, cell) for cell in cells)
 
 
 def _chosen(sheet: Sheet, options: ReadOptions) -> dict[str, str | None]:
@@ -136,9 +152,10 @@ def _time_columns(
         # A large number is more likely a volume than an epoch, unless it comes first.
         dated = (
             column
-            for column, cells in enumerate(columns[:20])
-            if (not is_numeric(cells) or column == 0 or role_of(headers[column]) == "time")
-            and _holds_dates(cells, options)
+            for column, cells in enumerate(columns)
+            if role_of(headers[column]) == "time"
+            or (not role_of(headers[column]) and (column == 0 or not is_numeric(cells)))
+            if _holds_dates(cells, options)
         )
         time = next(dated, time)
     if time is None:
@@ -226,7 +243,7 @@ def _series(
         fields |= _adjusted_only(sheet, free, fields)
     if "close" not in fields:
         raise _no_close(sheet)
-    if _REVEALS_FUTURE.search(plain(headers[fields["close"]])):  # never adjust twice
+    if re.search("(?<!un)adj", plain(headers[fields["close"]])):  # never adjust twice
         for role in ("dividend", "split", "roll_gap"):
             fields.pop(role, None)
 
@@ -234,9 +251,9 @@ def _series(
         headers[column]: column
         for column, name in free.items()
         if column not in fields.values()
-        and not _REVEALS_FUTURE.search(name)
+        and not _ADJUSTED.match(name)
         and name != "close"
-        and ROLE_OF.get(name) not in ("time", "symbol", "dividend", "split", "roll_gap")
+        and ROLE_OF.get(name) not in _NEVER_EXTRA
     }
     return Series(fields, extras, symbol)
 

@@ -47,7 +47,8 @@ def read_times(sheet: Sheet, column: int, clock: int | None, date_format: str | 
     stamps = _read_column(sheet, column, date_format)
     if clock is not None:
         stamps = _with_clock(stamps, spellings(sheet.columns[clock]))
-    is_utc = any(re.search("utc|gmt", sheet.headers[c].lower()) for c in {column, clock or column})
+    headers = " ".join(sheet.headers[c] for c in (column, clock) if c is not None)
+    is_utc = re.search(r"(utc|gmt)(?! ?[+-])", headers.lower())
     if stamps.offset is None and is_utc:
         return Stamps(stamps.local, np.zeros(len(stamps.local), "timedelta64[us]"))
     return stamps

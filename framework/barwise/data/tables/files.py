@@ -6,22 +6,22 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
-from barwise.data.memory import free_bytes, require_room
+from barwise.data.memory import require_room
 from barwise.data.options import ReadOptions
-from barwise.data.tables.header import HEAD_ROWS, find_header
 from barwise.data.tables.sheet import Sheet, frame_sheet
 from barwise.data.tables.text import text_sheet
-from barwise.errors import DataError, SettingError, suggest
+from barwise.data.tables.workbook import workbook_sheet
+from barwise.errors import DataError, suggest
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", *_PARQUET, *_WORKBOOKS)
 _DAMAGE: tuple[Any, ...] = (OSError, EOFError, zipfile.BadZipFile, zlib.error)
 _DAMAGE += (isal_zlib.error, pa.ArrowException)
+_CHUNK = 1 << 20
 _MEMORY_PER_BYTE = 4  # what reading takes, for each byte of a table
 
 
@@ -59,14 +59,16 @@ def file_sheet(path: Path, options: ReadOptions) -> Sheet:
         if suffix in _PARQUET:
             sheet = _parquet_sheet(path)
         elif suffix in _WORKBOOKS:
-            sheet = _workbook_sheet(path, options)
+            with zipfile.ZipFile(path) as archive:
+                _require_room(path, sum(each.file_size for each in archive.infolist()))
+            sheet = workbook_sheet(path, options)
         elif suffix in (".xls", ".ods"):
             raise DataError(f"{path} is in a format that is not read. Save it as .xlsx or .csv.")
         else:
             sheet = text_sheet(_content(path), str(path), options)
     except _DAMAGE as error:
         raise _unreadable(path, error) from None
-    sheet.symbol = _symbol(path)
+    sheet.symbol = symbol_of(path)
     return sheet
 
 
@@ -80,7 +82,7 @@ def _is_hidden(file: Path, folder: Path) -> bool:
     return any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
 
 
-def _symbol(path: Path) -> str:
+def symbol_of(path: Path) -> str:
     """The file's name without its extensions, or the symbol of its partition."""
     for folder in path.parent.parts:
         if folder.lower().startswith(("symbol=", "ticker=")):
@@ -102,11 +104,11 @@ def _content(path: Path) -> bytes:
     if path.suffix.lower() != ".gz":
         _require_room(path, path.stat().st_size)
         return path.read_bytes()
+    content = io.BytesIO()
     with igzip.open(path) as file:  # type: ignore[no-untyped-call]
-        # A gzip file does not tell its size beforehand.
-        content: bytes = file.read(free_bytes() // _MEMORY_PER_BYTE)
-    _require_room(path, len(content))
-    return content
+        while content.write(file.read(_CHUNK)):  # a gzip file does not tell its size beforehand
+            _require_room(path, content.tell())
+    return content.getvalue()
 
 
 def _require_room(path: Path, size: int) -> None:
@@ -121,35 +123,3 @@ def _parquet_sheet(path: Path) -> Sheet:
         sheet = frame_sheet(file.read().to_pandas(), str(path))
     sheet.first_row = 1
     return sheet
-
-
-def _workbook_sheet(path: Path, options: ReadOptions) -> Sheet:
-    with zipfile.ZipFile(path) as archive:
-        _require_room(path, sum(each.file_size for each in archive.infolist()))
-    try:
-        tabs = pd.read_excel(
-            io.BytesIO(path.read_bytes()), None, header=None, dtype=object, na_filter=False
-        )
-    except Exception as error:  # a damaged workbook fails in many ways
-        raise DataError(f"{path} cannot be read as a workbook: {error}. Save it again.") from None
-    if options.sheet is not None and options.sheet not in tabs:
-        raise SettingError(("sheet",), f"{path} has no such sheet. {suggest(options.sheet, tabs)}")
-    headers = {}
-    for name in tabs if options.sheet is None else [options.sheet]:
-        rows = [[str(cell).strip() for cell in row] for row in tabs[name].to_numpy()[:HEAD_ROWS]]
-        if header := find_header(rows, options):
-            headers[name] = header
-    if len(headers) != 1:
-        names = ", ".join(map(repr, headers or tabs))
-        count = len(headers) or "none"
-        raise DataError(f"{path} has prices on {count} of its sheets ({names}). Set `sheet`.")
-    ((name, header),) = headers.items()
-    columns = [_typed(column.iloc[header.body :]) for _, column in tabs[name].items()]
-    names_ = header.names + [""] * (len(columns) - len(header.names))
-    tickers = header.tickers and header.tickers + [""] * (len(columns) - len(header.tickers))
-    return Sheet(str(path), names_, columns, tickers, header.body + 1, facts={"sheet": name})
-
-
-def _typed(cells: pd.Series) -> Any:
-    """A workbook's column as numbers or dates, if that is all that it holds."""
-    return cells.where(cells != "", None).infer_objects()

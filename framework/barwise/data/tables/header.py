@@ -15,7 +15,7 @@ _DATE = re.compile(
     r"|\d\d?(st|nd|rd|th)?[-/. ]{0,2}[^\W\d]{3,9}[-/., ]{0,2}\d{2,4}"
     r"|[^\W\d]{3,9}[-/. ]{1,2}(\d\d?(st|nd|rd|th)?[-/., ]{1,2})?\d{2,4}"
     r"|\d{4}[-/]([^\W\d]{3,9}[-/])?\d\d"
-    r"|(1[89]|2[01])\d{6}|-?\d{9,19}(\.0+)?)"
+    r"|((1[89]|2[01])\d{6}|-?\d{9,19})(\.0+)?)"
     r"(,?[T _]+(at )?\d[\d:.]*[\w :+-]*)?"
 )
 _NUMBER = re.compile(r"[^\d;|\t]{0,5}\d[\d.,'\s]*([eE][-+]?\d+)?[^\d;|\t]{0,5}")
@@ -68,15 +68,18 @@ def find_header(rows: list[list[str]], options: ReadOptions) -> Header | None:
     if named:
         best = max(named, key=lambda i: (_width(rows[i]), i))
         return Header(rows[best], best + 1)
+    # What is left is a row of symbols over their closes, or no header at all.
+    least = _width(rows[data[0]]) if data else 2
+    wide = [i for i in above if _width(rows[i]) >= least]
+    if dated := [i for i in wide if "time" in (role_of(rows[i][0]), role_of(rows[i][-1]))]:
+        return Header(rows[dated[-1]], dated[-1] + 1)
     if not data:
         return None
-    # A row of symbols is as wide as the data, and has neither dates nor prices.
-    for i in reversed(above):
-        row = rows[i]
-        if _width(row) >= _width(rows[data[0]]) and not is_date(row[0], options.date_format):
-            is_damaged_data = all(_NUMBER.fullmatch(cell) and "." in cell for cell in row[1:3])
-            is_damaged_data &= not re.search("[A-Za-z]", "".join(row[1:3]))
-            return Header([], i) if is_damaged_data else Header(row, i + 1)
+    for i in reversed(wide):
+        if all(re.fullmatch(r"\d+[.,]\d+", cell) for cell in rows[i][1:3]):
+            return Header([], i)  # prices whose date is damaged, to be reported as such
+        if not is_date(rows[i][0], options.date_format):
+            return Header(rows[i], i + 1)
     return Header([], data[0])
 
 
@@ -90,18 +93,36 @@ def fields_and_tickers(first: list[str], second: list[str]) -> tuple[list[str], 
 
 def _two_row_header(rows: list[list[str]]) -> Header | None:
     """A row of fields and a row of symbols, and perhaps a third that names the dates."""
-    filled = [i for i, row in enumerate(rows) if any(row[1:])][-2:]
+    filled = [i for i, row in enumerate(rows) if _width(row) > 1 and row[1]][-2:]
     if len(filled) < 2:
         return None
-    first, second = (rows[i][: _width(rows[i])] for i in filled)
-    if len(first) != len(second) or not (both := fields_and_tickers(first, second)):
+    width = max(len(rows[i]) for i in filled)
+    upper, lower = (padded(rows[i], width) for i in filled)
+    below = [i for i in range(filled[1] + 1, len(rows)) if "time" in map(role_of, rows[i])]
+    if below:  # a workbook may have merged the cells that repeat
+        for column in range(1, width):
+            upper[column] = upper[column] or upper[column - 1]
+    if not (both := fields_and_tickers(upper, lower)):
         return None
     fields, tickers = both
-    below = [i for i in range(filled[1] + 1, len(rows)) if rows[i] and role_of(rows[i][0])]
-    is_marked = below or role_of(tickers[0]) == "symbol" or len(set(fields)) < len(fields)
-    if not all(tickers[1:]) or not (is_marked or len(set(tickers[1:])) == 1 < len(tickers[1:])):
+    index = next((c for c in (0, width - 1) if role_of(tickers[c]) == "symbol"), 0)
+    prices = [c for c, name in enumerate(fields) if c != index and role_of(name)]
+    # Without one of these marks, the second row may as well be one of units.
+    is_marked = (
+        below
+        or role_of(tickers[index]) == "symbol"
+        or len({fields[column] for column in prices}) < len(prices)
+        or not (fields[index] or tickers[index])
+    )
+    if not is_marked or not all(tickers[column] for column in prices):
         return None
-    return Header(["Date", *fields[1:]], max(filled + below) + 1, ["", *tickers[1:]])
+    if plain(fields[index]) in ("", "price", "attributes"):  # what pandas calls the level
+        fields[index] = "Date"
+    return Header(fields, max(filled + below) + 1, tickers)
+
+
+def padded(names: list[str], width: int) -> list[str]:
+    return names + [""] * (width - len(names))
 
 
 def _width(row: list[str]) -> int:

@@ -9,6 +9,10 @@ from barwise.data.tables.header import fields_and_tickers
 from barwise.errors import DataError
 
 
+class EmptyTable(DataError):
+    """A table has no rows, which is no reason to refuse the other files of its folder."""
+
+
 @dataclass
 class Sheet:
     """Columns of cells under their headers.
@@ -58,8 +62,8 @@ def frame_sheet(frame: Any, source: str) -> Sheet:
     index = [level for level in index if level.name is not None or level.dtype.kind not in "iu"]
     columns = [pd.Series(level) for level in index] + [column for _, column in frame.items()]
     levels = [
-        [_text(level.name) for level in index]
-        + [_text(name) for name in frame.columns.get_level_values(number)]
+        [cell_text(level.name) for level in index]
+        + [cell_text(name) for name in frame.columns.get_level_values(number)]
         for number in range(frame.columns.nlevels)
     ]
     if len(levels) == 1:
@@ -72,5 +76,5 @@ def frame_sheet(frame: Any, source: str) -> Sheet:
     return Sheet(source, both[0], columns, both[1])
 
 
-def _text(name: Any) -> str:
+def cell_text(name: Any) -> str:
     return "" if name is None else str(name).strip()

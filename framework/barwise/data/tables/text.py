@@ -12,9 +12,9 @@ import pyarrow.csv
 
 from barwise.data.memory import require_room
 from barwise.data.options import ReadOptions
-from barwise.data.tables.header import HEAD_ROWS, find_header, is_data, is_date, names_roles
+from barwise.data.tables.header import HEAD_ROWS, find_header, is_data, is_date, names_roles, padded
 from barwise.data.tables.names import role_of
-from barwise.data.tables.sheet import Sheet
+from barwise.data.tables.sheet import EmptyTable, Sheet
 from barwise.errors import DataError, SettingError
 
 LONGEST_LINE = 2_000_000
@@ -34,7 +34,9 @@ def text_sheet(content: bytes, source: str, options: ReadOptions) -> Sheet:
         raise DataError(
             f"{source} has a line of over {LONGEST_LINE:,} characters. Is it a table of prices?"
         )
-    splits = {separator: _split(lines, separator) for separator in SEPARATORS}
+    if not (head := "".join(lines)).strip():
+        raise EmptyTable(f"{source} is empty. Download it again.")
+    splits = {each: _split(lines, each) for each in SEPARATORS if each in head or each == ","}
     separator = max(splits, key=lambda each: _fit(splits[each][0], each, options))
     rows, line_ends = splits[separator]
     header = find_header(rows, options)
@@ -51,9 +53,8 @@ def text_sheet(content: bytes, source: str, options: ReadOptions) -> Sheet:
         cells = width * content.count(b"\n")
         require_room(16 * cells, f"{source}, with {cells:,} cells,", "Keep fewer columns.")
 
-    names = header.names + [""] * (width - len(header.names))
-    tickers = header.tickers and header.tickers + [""] * (width - len(header.tickers))
-    sheet = Sheet(source, names, [], tickers, skipped + 1, separator)
+    tickers = header.tickers and padded(header.tickers, width)
+    sheet = Sheet(source, padded(header.names, width), [], tickers, skipped + 1, separator)
     sheet.facts["separator"] = SEPARATORS[separator]
     sheet.facts["header"] = f"ends on line {skipped}" if header.names else "none"
     try:
@@ -163,7 +164,6 @@ def _read_ragged(body: pa.Buffer, sheet: Sheet) -> list[pd.Series]:
         raise sheet.error(row, "a quote opens here and never closes. Correct the line.") from None
     columns = [frame[number].iloc[1:] for number in frame.columns]
     columns[width:] = [column for column in columns[width:] if column.str.len().any()]
-    sheet.headers += [""] * (len(columns) - width)
-    if sheet.tickers:
-        sheet.tickers += [""] * (len(columns) - width)
+    sheet.headers = padded(sheet.headers, len(columns))
+    sheet.tickers = sheet.tickers and padded(sheet.tickers, len(columns))
     return columns
