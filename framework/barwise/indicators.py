@@ -124,9 +124,11 @@ def _crossings(line: ArrayLike, other: ArrayLike) -> tuple[Flags, Flags]:
     if line.ndim + other.ndim == 3:  # one series against every symbol
         line, other = line.reshape(len(line), -1), other.reshape(len(other), -1)
     gap = line - other
-    noise = np.abs(other) * _LEVEL
+    noise = np.abs(np.atleast_1d(other))
+    noise *= _LEVEL  # in place, since fresh memory costs more than the arithmetic
     above = gap > noise
-    below = gap < -noise
+    noise *= -1
+    below = gap < noise
     apart = above | below
     crossed = np.zeros_like(above)
     crossed[1:] = (above[1:] & below[:-1]) | (below[1:] & above[:-1])
