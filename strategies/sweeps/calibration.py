@@ -45,6 +45,8 @@ class Simulated(bw.DataSource):
 if __name__ == "__main__":
     markets = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     for name, keys in SCENES.items():
-        sweeps = (bw.sweep(RUN_FILE, set=keys | {"data.seed": seed}) for seed in range(markets))
+        sweeps = (
+            bw.sweep(RUN_FILE, workers=1, set=keys | {"data.seed": seed}) for seed in range(markets)
+        )
         wins = sum(sweep.winner.beats_naive for sweep in sweeps)
         print(f"{name}: {wins} of {markets}", flush=True)

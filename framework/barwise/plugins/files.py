@@ -12,8 +12,8 @@ from barwise.errors import SettingError, plugin_failure, suggest
 
 # The modules that plugin files import from their own folders, and the folders put on sys.path
 # for that. They are process-wide, so the next run must take them away to see today's code.
-_siblings: set[str] = set()
-_folders: list[str] = []
+_siblings: dict[str, Path] = {}
+_folders: dict[str, str] = {}  # the very objects, to tell them from the user's own entries
 
 
 class PluginFiles:
@@ -49,8 +49,10 @@ class PluginFiles:
             _forget_earlier_runs()
         if str(path.parent) not in sys.path:
             # Last, so that a user's signal.py or random.py cannot shadow the standard library.
-            sys.path.append(str(path.parent))
-            _folders.append(str(path.parent))
+            # But copies go ahead of a worker's own, older version of the same folder.
+            rivals = (i for i, entry in enumerate(sys.path) if Path(entry, path.name).exists())
+            place = next(rivals, len(sys.path)) if self.mirror else len(sys.path)
+            sys.path.insert(place, _folders.setdefault(str(path.parent), str(path.parent)))
 
         digest = hashlib.sha256(bytes(path)).hexdigest()[:8]
         module = ModuleType(f"barwise_file_{digest}")
@@ -58,6 +60,8 @@ class PluginFiles:
         sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
         self.sources[path] = with_siblings(path)
         before = set(sys.modules)
+        tops = {file.relative_to(path.parent).parts[0] for file in self.sources[path]}
+        _siblings.update(dict.fromkeys({Path(top).stem for top in tops} - before, path.parent))
         # Cached bytecode is matched by size and whole seconds, and would hide a quick edit.
         writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
@@ -68,7 +72,7 @@ class PluginFiles:
             sys.dont_write_bytecode = writes_bytecode
             for name in set(sys.modules) - before:
                 if file := _file_in(path.parent, name):
-                    _siblings.update({name, name.partition(".")[0]})
+                    _siblings[name.partition(".")[0]] = path.parent
                     self.sources[path].add(file)
         return module
 
@@ -79,7 +83,7 @@ def with_siblings(path: Path) -> set[Path]:
     while waiting:
         if (file := waiting.pop()) not in found:
             found.add(file)
-            for name in _imported_names(file):
+            for name in imported_names(file):
                 waiting += [*folder.glob(f"{name}.py"), *(folder / name).rglob("*.py")]
     return found
 
@@ -89,7 +93,8 @@ def mirrored(path: Path, mirror: Path) -> Path:
     return mirror.joinpath(*Path(os.path.normpath(path)).parts[1:])
 
 
-def _imported_names(file: Path) -> set[str]:
+def imported_names(file: Path) -> set[str]:
+    """The top-level modules that a file imports."""
     try:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError, OSError):
@@ -110,13 +115,11 @@ def _file_in(folder: Path, name: str) -> Path | None:
 
 
 def _forget_earlier_runs() -> None:
-    for folder in map(Path, _folders):  # for siblings that were imported while a strategy ran
-        names = {entry.stem for entry in folder.glob("*")} - {"__main__", "barwise"}
-        for name in list(sys.modules):
-            if (top := name.partition(".")[0]) in names and _file_in(folder, name):
-                _siblings.update({name, top})
-    while _siblings:
-        sys.modules.pop(_siblings.pop(), None)
-    sys.path[:] = [entry for entry in sys.path if entry not in _folders]
-    _folders.clear()
+    for name in list(sys.modules) if _siblings else ():
+        top = name.partition(".")[0]
+        if top in _siblings and _file_in(_siblings[top], name):
+            sys.modules.pop(name, None)
+            sys.modules.pop(top, None)  # a folder without __init__.py has no file of its own
+    _siblings.clear()
+    sys.path[:] = [entry for entry in sys.path if entry is not _folders.get(entry)]
     invalidate_caches()

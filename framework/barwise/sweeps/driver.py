@@ -186,13 +186,16 @@ class _Sweeper:
         is_needed |= self.objective.metric in stage.extra_metrics
         has_benchmark = self.run_file.keys.get("benchmark") is not None
         rest = {"benchmark": None} if has_benchmark and not is_needed else {}
-        return Axis(
+        axis = Axis(
             "stretch",
             [
                 Point({"start": start, "end": end, **rest}, {"stretch": number})
                 for number, (start, end) in enumerate(zip(starts, ends, strict=True), 1)
             ],
         )
+
+        axis.keys = ["start", "end"]  # the ones to show
+        return axis
 
     def _first_sound_runs(self) -> list[Run]:
         """Each strategy's first run that can be set up. A mistake common to all stops the sweep."""

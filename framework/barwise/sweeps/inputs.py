@@ -11,7 +11,7 @@ from typing import Any
 from barwise.bars import Bars
 from barwise.data import load_data
 from barwise.errors import BarwiseError
-from barwise.plugins.files import with_siblings
+from barwise.plugins.files import imported_names, with_siblings
 from barwise.plugins.registry import Registry
 from barwise.report.provenance import data_hash
 from barwise.runfile.runfile import RunFile
@@ -69,7 +69,11 @@ class Inputs:
         data = {key: data_hash(bars) for key, bars in self.data.items() if isinstance(bars, Bars)}
         files = {str(path): _hash_files([source]) for path, source in self.files.items()}
         versions = {each.name for entry in sys.path for each in Path(entry).glob("*.dist-info")}
-        return fingerprint([self.run_file.keys, data, files, installed_code(), sorted(versions)])
+        # A plugin may import the user's own library from elsewhere, which has no version.
+        sources = [source for source in self.files.values() if source.suffix == ".py"]
+        imported = set().union(*map(imported_names, sources)) - sys.stdlib_module_names
+        code = installed_code() | _code_of(imported, released_too=False)
+        return fingerprint([self.run_file.keys, data, files, code, sorted(versions)])
 
     def _add(self, path: Path) -> None:
         if not path.is_file():
@@ -90,17 +94,28 @@ def data_sections(keys: Mapping[str, Any]) -> dict[str, Any]:
 
 def installed_code() -> dict[str, str]:
     """A hash of the Python files of barwise and of each installed plugin's package."""
-    tops = {"barwise"} | {point.module.partition(".")[0] for point in entry_points(group="barwise")}
+    tops = {point.module.partition(".")[0] for point in entry_points(group="barwise")}
+    return _code_of({"barwise", *tops}, released_too=True)
+
+
+def _code_of(packages: set[str], released_too: bool) -> dict[str, str]:
     hashes = {}
-    for top in sorted(tops):
-        if (spec := find_spec(top)) is None:
+    for name in packages:
+        try:
+            spec = find_spec(name)
+        except ValueError:  # such as __main__
             continue
-        folders = map(Path, spec.submodule_search_locations or ())
+        if spec is None:
+            continue
+        folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
+        home = folders[0] if folders else Path(spec.origin or "")
+        is_released = bool({"site-packages", "dist-packages"} & set(home.parts))
+        if is_released and not released_too:
+            continue
         files = {file for folder in folders for file in folder.rglob("*.py")}
-        if not files and spec.origin:
-            module = Path(spec.origin)
-            files = {module} if "site-packages" in module.parts else with_siblings(module)
-        hashes[top] = _hash_files(sorted(files))
+        if home.is_file():
+            files = {home} if is_released else with_siblings(home)
+        hashes[name] = _hash_files(sorted(files))
     return hashes
 
 

@@ -159,7 +159,8 @@ class Sweep:
         """What tells a condition from the others: its cases' names, and its values."""
         own = {axis.name for axis in self.axes if axis.roles <= {"condition"}}
         names = {key: name for key, name in condition.point.names.items() if key in own}
-        return names | condition.values
+        shown = {key for axis in self.axes for key in axis.keys}
+        return names | {key: value for key, value in condition.values.items() if key in shown}
 
     def told_apart(self, candidate: Candidate) -> dict[str, Any]:
         """The same for a candidate among its rivals."""

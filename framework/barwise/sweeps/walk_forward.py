@@ -90,8 +90,10 @@ def walk(
         label: Result(label, strategy, simulation.finish(), stage),
         BASELINE: stage.run(workshop.strategy({}, BASELINE), BASELINE),
     }
-    # The plan is for the record of settings, which should not show one stretch's parameters.
-    strategies = {label: Strategy(), BASELINE: results[BASELINE].strategy}
+    strategies = {
+        each.label: workshop.strategy(each.values, each.label) for each in choices if each
+    }
+    strategies[BASELINE] = results[BASELINE].strategy
     return Walk(Comparison(Plan(run_file, stage, strategies), results), label, rows)
 
 

@@ -88,6 +88,17 @@ def test_any_change_begins_afresh(swept, project, out, file, old, new):
     assert "Begun afresh" in " ".join(after.notes)
 
 
+def test_a_change_to_a_library_elsewhere_begins_afresh(swept, project, out, tmp_path, monkeypatch):
+    (library := tmp_path / "library").mkdir()
+    (library / "house_rules.py").write_text("LIMIT = 1")
+    monkeypatch.syspath_prepend(library)
+    with (project / "rules.py").open("a") as rules:
+        rules.write("def limit():\n    import house_rules\n")
+    swept(out=out)
+    (library / "house_rules.py").write_text("LIMIT = 2")
+    assert swept(out=out).resumed == 0
+
+
 def test_a_comment_is_no_change(swept, project, out):
     swept(out=out)
     (project / "run.yaml").write_text((project / "run.yaml").read_text() + "# a remark\n")

@@ -94,6 +94,18 @@ def test_a_cluster_without_the_files_gives_the_same_rows(swept, project, cluster
     assert os.getpid() not in set(remote.trials["process"])
 
 
+def test_an_edit_during_a_sweep_does_not_reach_its_workers(swept, project, monkeypatch):
+    before = swept()
+    pack = parcel.Parcel.__init__
+
+    def pack_and_edit(self, inputs):
+        pack(self, inputs)
+        (project / "lengths.py").write_text("STRETCH = 10")
+
+    monkeypatch.setattr(parcel.Parcel, "__init__", pack_and_edit)
+    assert swept(workers=2).trials.equals(before.trials)
+
+
 def test_a_worker_with_other_code_is_refused(swept, monkeypatch):
     monkeypatch.setattr(parcel, "installed_code", lambda: {"barwise": "another"})
     with pytest.raises(bw.BarwiseError, match="copy of 'barwise' differs"):
