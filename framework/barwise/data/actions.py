@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+import bottleneck as bn
 import numpy as np
 
 from barwise.arrays import Flags, Floats, forward_filled
 from barwise.data.panel import Panel
 from barwise.data.wording import listed
 
-CLEAR_SPLIT = np.log(1.2)  # a smaller one is lost among ordinary moves
+CLEAR_SPLIT = 1.2  # a smaller one is lost among ordinary moves
 COARSE_PRICE = 1.0  # below this, half a cent is over 0.5%
 VOLUME_BARS = 40
 
@@ -130,7 +131,7 @@ def _splits_shown(level: Floats, split: Floats, is_exact: Flags) -> Floats:
         fall = np.log(_previous(level) / _backward_filled(level))
         weight = (size**2).sum(axis=0)
         shown = np.nansum(fall * size, axis=0) / weight
-    return np.where(is_exact | (weight > CLEAR_SPLIT**2), shown, np.nan)
+    return np.where(is_exact | (weight > np.log(CLEAR_SPLIT) ** 2), shown, np.nan)
 
 
 def _dividends_shown(close: Floats, payout: Floats) -> Flags:
@@ -166,28 +167,32 @@ def _for_split_adjusted_volume(panel: Panel, divisor: Floats, is_unlisted: Flags
     not. One split is noisy evidence, so all those of the table are judged together.
     """
     close, volume = panel.fields["close"], panel.fields["volume"]
-    least, most = np.fmin.reduce(divisor), np.fmax.reduce(divisor)
-    splits, evidence = [], 0.0
-    for column in np.flatnonzero(is_unlisted & (most > least * 1.2)):
-        own = divisor[:, column].copy()
-        bars = np.flatnonzero(own > 0)
-        steps = own[bars[1:]] / own[bars[:-1]]
-        for at in np.flatnonzero(abs(np.log(steps)) > CLEAR_SPLIT):
-            size = np.log(steps[at])
-            fall = np.log(abs(close[bars[at], column] / close[bars[at + 1], column]))
-            if not fall / size > 0.5:  # only the rounding of a small adjusted close
-                continue
-            splits.append((bars[at + 1], column, steps[at]))
-            sides = bars[max(at + 1 - VOLUME_BARS, 0) : at + 1], bars[at + 1 :][:VOLUME_BARS]
-            before, after = (np.log(v[v > 0]) for v in (volume[side, column] for side in sides))
-            if min(len(before), len(after)) >= VOLUME_BARS // 4:
-                evidence += (after.mean() - before.mean() - size / 2) * size
-    if evidence >= 0:
+    steps = divisor[1:] / forward_filled(divisor)[:-1]
+    bars, columns = np.nonzero(((steps > CLEAR_SPLIT) | (steps < 1 / CLEAR_SPLIT)) & is_unlisted)
+    steps, bars = steps[bars, columns], bars + 1
+
+    def around(values: Floats, side: int) -> Floats:
+        """A row for each step, of the bars from it on (side 1) or back from it (side -1)."""
+        rows = bars[:, np.newaxis] + side * np.arange(VOLUME_BARS) - (side < 0)
+        inside = rows.clip(0, len(values) - 1)
+        found = values[inside, columns[:, np.newaxis]]
+        return np.log(np.where((rows == inside) & (found > 0), found, np.nan))
+
+    if not len(bars):
         return divisor
-    divisor = np.array(divisor, order="F")  # in which each symbol's bars lie together
-    for bar, column, step in splits:
-        divisor[:bar, column] *= step
-    return divisor
+    size = np.log(steps)
+    fall = _backward_filled(around(close, -1).T)[0] - around(close, 1)[:, 0]
+    is_split = fall / size > 0.5  # the other steps are the rounding of a small adjusted close
+    before, after = (
+        bn.move_mean(around(volume, side), VOLUME_BARS, VOLUME_BARS // 4)[:, -1] for side in (-1, 1)
+    )
+    if np.nansum(((after - before - size / 2) * size)[is_split]) >= 0:
+        return divisor
+    later_splits = np.ones(divisor.shape)
+    later_splits[bars[is_split] - 1, columns[is_split]] = steps[is_split]
+    np.cumprod(later_splits[::-1], axis=0, out=later_splits[::-1])
+    later_splits *= divisor
+    return later_splits
 
 
 def _is_in_cents(prices: Floats) -> Flags:

@@ -1,5 +1,6 @@
 """From rows to arrays, time x symbol."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,7 @@ class Panel:
 
 
 def make_panel(rows: Rows, notes: list[str]) -> Panel:
-    time, moment = _time_axis(rows.time)
+    time, cell = _time_axis(rows.time)
     is_present = np.bincount(rows.code, minlength=len(rows.symbols)) > 0
     symbols = [symbol for symbol, kept in zip(rows.symbols, is_present, strict=True) if kept]
     shape = len(time), len(symbols)
@@ -39,7 +40,8 @@ def make_panel(rows: Rows, notes: list[str]) -> Panel:
         f"{shape[0]:,} times by {shape[1]:,} symbols",
         "Choose fewer `symbols`, or a shorter file.",
     )
-    cell = moment * shape[1] + (np.cumsum(is_present) - 1)[rows.code]
+    cell *= shape[1]
+    cell += (np.cumsum(is_present, dtype=np.int32) - 1)[rows.code]
     row_at = np.full(shape, -1)
     row_at.put(cell, np.arange(len(rows)))
     is_empty = row_at < 0
@@ -51,8 +53,11 @@ def make_panel(rows: Rows, notes: list[str]) -> Panel:
         np.copyto(gathered, np.nan, where=is_empty)
         return gathered
 
-    fields = {name: table(values) for name, values in rows.fields.items()}
-    extras = {name: table(values) for name, values in rows.extras.items()}
+    with ThreadPoolExecutor(2) as pool:  # more would only queue for memory
+        fields, extras = (
+            dict(zip(columns, pool.map(table, columns.values()), strict=True))
+            for columns in (rows.fields, rows.extras)
+        )
     for values in extras.values():
         values[np.isinf(values)] = np.nan
     return Panel(time, symbols, fields, extras, rows, row_at)

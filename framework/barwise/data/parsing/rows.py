@@ -76,7 +76,9 @@ def merged(parts: list[Rows]) -> Rows:
         time=joined([part.time for part in parts]),
         offset=offset,
         code=joined(codes),
-        origin=joined([p.origin + number * _ROWS_PER_SHEET for number, p in enumerate(parts)]),
+        origin=joined(
+            [p.origin + n * _ROWS_PER_SHEET if n else p.origin for n, p in enumerate(parts)]
+        ),
         fields=stacked([part.fields for part in parts], lengths),
         extras=stacked([part.extras for part in parts], lengths),
         symbols=symbols,

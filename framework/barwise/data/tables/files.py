@@ -1,15 +1,14 @@
 """The files that a path stands for, each as a sheet."""
 
-import io
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
-from barwise.data.memory import require_room
+from barwise.data.memory import require_room_for_table
 from barwise.data.options import ReadOptions
 from barwise.data.tables.sheet import Sheet, frame_sheet
 from barwise.data.tables.text import text_sheet
@@ -19,10 +18,8 @@ from barwise.errors import DataError, suggest
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", *_PARQUET, *_WORKBOOKS)
-_DAMAGE: tuple[Any, ...] = (OSError, EOFError, zipfile.BadZipFile, zlib.error)
+_DAMAGE: tuple[Any, ...] = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 _DAMAGE += (isal_zlib.error, pa.ArrowException)
-_CHUNK = 1 << 20
-_MEMORY_PER_BYTE = 4  # what reading takes, for each byte of a table
 
 
 def find_files(path: str | Path) -> list[Path]:
@@ -60,12 +57,13 @@ def file_sheet(path: Path, options: ReadOptions) -> Sheet:
             sheet = _parquet_sheet(path)
         elif suffix in _WORKBOOKS:
             with zipfile.ZipFile(path) as archive:
-                _require_room(path, sum(each.file_size for each in archive.infolist()))
+                require_room_for_table(sum(each.file_size for each in archive.infolist()), path)
             sheet = workbook_sheet(path, options)
         elif suffix in (".xls", ".ods"):
             raise DataError(f"{path} is in a format that is not read. Save it as .xlsx or .csv.")
         else:
-            sheet = text_sheet(_content(path), str(path), options)
+            with _opened(path) as file:
+                sheet = text_sheet(file, str(path), options)
     except _DAMAGE as error:
         raise _unreadable(path, error) from None
     sheet.symbol = symbol_of(path)
@@ -92,34 +90,25 @@ def symbol_of(path: Path) -> str:
     return path.name
 
 
-def _content(path: Path) -> bytes:
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            members = [each for each in archive.infolist() if each.file_size]
-            members = [each for each in members if not each.filename.startswith("__MACOSX")]
-            if len(members) != 1 or members[0].flag_bits & 1:  # that bit means encrypted
-                raise DataError(f"{path} does not hold one plain file. Unpack it into a folder.")
-            _require_room(path, members[0].file_size)
-            return archive.read(members[0])
-    if path.suffix.lower() != ".gz":
-        _require_room(path, path.stat().st_size)
-        return path.read_bytes()
-    content = io.BytesIO()
-    with igzip.open(path) as file:  # type: ignore[no-untyped-call]
-        while content.write(file.read(_CHUNK)):  # a gzip file does not tell its size beforehand
-            _require_room(path, content.tell())
-    return content.getvalue()
-
-
-def _require_room(path: Path, size: int) -> None:
-    require_room(size * _MEMORY_PER_BYTE, f"Reading {path}", "Cut it into smaller files.")
+def _opened(path: Path) -> IO[bytes]:
+    if path.suffix.lower() == ".gz":
+        file: IO[bytes] = igzip.open(path)  # type: ignore[no-untyped-call]
+        return file
+    if path.suffix.lower() != ".zip":
+        return path.open("rb")
+    with zipfile.ZipFile(path) as archive:  # an open member keeps the file open
+        members = [each for each in archive.infolist() if each.file_size]
+        members = [each for each in members if not each.filename.startswith("__MACOSX")]
+        if len(members) != 1 or members[0].flag_bits & 1:  # that bit means encrypted
+            raise DataError(f"{path} does not hold one plain file. Unpack it into a folder.")
+        return archive.open(members[0])
 
 
 def _parquet_sheet(path: Path) -> Sheet:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
-        _require_room(path, 8 * file.metadata.num_rows * file.metadata.num_columns)
+        require_room_for_table(8 * file.metadata.num_rows * file.metadata.num_columns, path)
         sheet = frame_sheet(file.read().to_pandas(), str(path))
     sheet.first_row = 1
     return sheet

@@ -3,14 +3,15 @@
 import csv
 import io
 import re
-from itertools import islice
-from typing import Any
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from barwise.data.memory import require_room
+from barwise.data.memory import require_room_for_table
 from barwise.data.options import ReadOptions
 from barwise.data.tables.header import HEAD_ROWS, find_header, is_data, is_date, names_roles, padded
 from barwise.data.tables.names import role_of
@@ -18,6 +19,8 @@ from barwise.data.tables.sheet import EmptyTable, Sheet
 from barwise.errors import DataError, SettingError
 
 LONGEST_LINE = 2_000_000
+BLOCK = 2_000_000
+SPARE_CELLS = 8
 SEPARATORS = {";": "semicolon", "\t": "tab", "|": "bar", ",": "comma", " ": "spaces"}
 
 _BLANKS = ["", "null", "NULL", "NaN", "nan", "NA", "N/A"]
@@ -26,11 +29,25 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
-def text_sheet(content: bytes, source: str, options: ReadOptions) -> Sheet:
-    content = _as_utf8(content, source, options.encoding)
-    stream = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    lines = list(islice(iter(lambda: stream.readline(LONGEST_LINE), ""), HEAD_ROWS))
-    if any(len(line) == LONGEST_LINE for line in lines):
+def text_sheet(file: IO[bytes], source: str, options: ReadOptions) -> Sheet:
+    try:
+        text = io.TextIOWrapper(file, options.encoding)
+    except LookupError:
+        problem = f"there is no encoding {options.encoding!r}. Give one such as cp1252 or utf-16."
+        raise SettingError(("encoding",), problem) from None
+    try:
+        with text:
+            return _read(text, source, options)
+    except UnicodeError:
+        raise DataError(
+            f"{source} is not {options.encoding} text. "
+            "Set `encoding`, for example to cp1252 or utf-16."
+        ) from None
+
+
+def _read(text: IO[str], source: str, options: ReadOptions) -> Sheet:
+    lines = [text.readline(LONGEST_LINE).removeprefix("\ufeff") for _ in range(HEAD_ROWS)]
+    if any(len(line) >= LONGEST_LINE - 1 for line in lines):
         raise DataError(
             f"{source} has a line of over {LONGEST_LINE:,} characters. Is it a table of prices?"
         )
@@ -43,40 +60,38 @@ def text_sheet(content: bytes, source: str, options: ReadOptions) -> Sheet:
     if header is None:
         raise DataError(
             f"{source} has no row with a date and a price in its first {HEAD_ROWS} lines. "
-            "If it is a table of prices, set `date_format`, as %d/%m/%Y, or `encoding`."
+            "If it is a table of prices, set `date_format`, as '%d/%m/%Y', or `encoding`."
         )
     skipped = line_ends[header.body - 1] if header.body else 0
-    body = pa.py_buffer(content)[len("".join(lines[:skipped]).encode()) :]
     sample = [row for row in rows[header.body :] if is_data(row, options.date_format)]
     width = max(map(len, [header.names, *sample]))
-    if width > 100:  # short rows are padded, so a wide table can be far larger than its file
-        cells = width * content.count(b"\n")
-        require_room(16 * cells, f"{source}, with {cells:,} cells,", "Keep fewer columns.")
-
     tickers = header.tickers and padded(header.tickers, width)
     sheet = Sheet(source, padded(header.names, width), [], tickers, skipped + 1, separator)
     sheet.facts["separator"] = SEPARATORS[separator]
     sheet.facts["header"] = f"ends on line {skipped}" if header.names else "none"
+
+    start = "".join(lines[skipped:])
     try:
-        sheet.columns = _read_regular(body, separator, _types(sheet, sample, options))
+        types = _types(sheet, sample, options)
+        sheet.columns = _read_regular(_blocks(start, text, sheet), separator, types)
     except pa.ArrowInvalid:
-        sheet.columns = _read_ragged(body, sheet)
+        text.seek(0)
+        for _ in range(skipped):
+            text.readline()
+        sheet.columns = _read_ragged(_blocks("", text, sheet), sheet)
     return sheet
 
 
-def _as_utf8(content: bytes, source: str, encoding: str) -> bytes:
-    if encoding == "utf-8" and content.isascii():  # spares a large file two copies
-        return content
-    try:
-        return content.decode(encoding).removeprefix("\ufeff").encode()
-    except LookupError:
-        problem = f"there is no encoding {encoding!r}. Give one such as cp1252 or utf-16."
-        raise SettingError(("encoding",), problem) from None
-    except UnicodeError as error:
-        raise DataError(
-            f"{source} is not {encoding} text ({error}). "
-            "Set `encoding`, for example to cp1252 or utf-16."
-        ) from None
+def _blocks(start: str, text: IO[str], sheet: Sheet) -> Iterator[bytes]:
+    """Whole lines, a few megabytes at a time, for as long as their cells would fit in memory."""
+    size = 0
+    while block := start + text.read(BLOCK) + text.readline(LONGEST_LINE):
+        start = ""
+        size += len(block)
+        if len(sheet.headers) > 100:  # short rows are padded, and then far outgrow their text
+            size += block.count("\n") * len(sheet.headers) * 2
+        require_room_for_table(size, sheet.source)
+        yield block.removeprefix("\ufeff").encode()
 
 
 def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -124,30 +139,38 @@ def _types(sheet: Sheet, sample: list[list[str]], options: ReadOptions) -> list[
     return types
 
 
-def _read_regular(body: pa.Buffer, separator: str, types: list[Any]) -> list[pd.Series]:
+def _read_regular(blocks: Iterator[bytes], separator: str, types: list[Any]) -> list[pd.Series]:
     """The fast road. Raises `ArrowInvalid` unless every row is like the first ones."""
     if separator == " ":
         raise pa.ArrowInvalid("runs of spaces are one separator, which Arrow cannot express")
-    names = [str(number) for number in range(len(types))]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 20, 4096 * len(types))),
-        # Empty lines are kept, so that a row's position gives its line.
-        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict(zip(names, types, strict=True)), null_values=_BLANKS
-        ),
-    )
-    return [column.to_pandas() for column in table.columns]
+    typed = {str(number): each for number, each in enumerate(types)}
+
+    def parse(block: bytes) -> pa.Table:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(block),
+            pyarrow.csv.ReadOptions(column_names=[*typed], use_threads=False, block_size=4 * BLOCK),
+            # Empty lines are kept, so that a row's position gives its line.
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=typed, null_values=_BLANKS),
+        )
+
+    # Blocks are parsed while the next ones are still being unpacked.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        tables = list(pool.map(parse, blocks))
+    if not tables:
+        return []
+    frame = pa.concat_tables(tables).to_pandas(split_blocks=True)
+    return [column for _, column in frame.items()]
 
 
-def _read_ragged(body: pa.Buffer, sheet: Sheet) -> list[pd.Series]:
+def _read_ragged(blocks: Iterator[bytes], sheet: Sheet) -> list[pd.Series]:
     """Every cell as text, from rows of any length up to a little over the header's."""
-    width, spare = len(sheet.headers), 8
+    width = len(sheet.headers)
+    # A first row of full width keeps pandas from taking leading cells for an index.
+    first_row = str(sheet.separator).join("x" * (width + SPARE_CELLS)) + "\n"
     try:
         frame = pd.read_csv(
-            # A first row of full width keeps pandas from taking leading cells for an index.
-            io.BytesIO((str(sheet.separator).join("x" * (width + spare)) + "\n").encode() + body),
+            io.BytesIO(b"".join([first_row.encode(), *blocks])),
             sep=r"\s+" if sheet.separator == " " else sheet.separator,
             header=None,
             dtype=str,
