@@ -117,10 +117,7 @@ def _working_orders(simulation: Simulation) -> list[Decision]:
     """As they stand for the next bar: in whole lots, and with trailing stops moved up."""
     bars, broker = simulation.bars, simulation.broker
     last = len(bars) - 1
-    stops = {}
-    for *_, resting in broker.resting._sleeping:
-        resting.trail(bars, len(bars))
-        stops[resting.order.id] = resting.stop
+    stops = broker.resting.stops_for(len(bars))
     working = []
     for order in broker.working_orders():
         each = Decision.of(order, order.bar, "place" if order.bar == last else "keep")

@@ -12,10 +12,11 @@ from barwise.arrays import Indices
 from barwise.bars import Bars
 from barwise.simulation.execution import Executor, Match
 from barwise.simulation.ledger import Ledger
+from barwise.simulation.listings import membership_exits
 from barwise.simulation.margin import MarginWatch, finance
 from barwise.simulation.orders import CANCELLED, DUST, EXPIRED, FILLED, OPEN, REFUSED, Order
 from barwise.simulation.resting import RestingOrders
-from barwise.simulation.schedule import membership_exits, period_ends
+from barwise.simulation.schedule import period_ends
 from barwise.simulation.tariff import Tariff
 from barwise.simulation.terms import Terms
 

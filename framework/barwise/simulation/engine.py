@@ -11,9 +11,10 @@ from barwise.simulation.account import Account
 from barwise.simulation.broker import Broker
 from barwise.simulation.history import Forecasts, History
 from barwise.simulation.ledger import ENTRY, NO_COLUMN
+from barwise.simulation.listings import carried_over_gaps, delisting_bars
 from barwise.simulation.market import Market
 from barwise.simulation.orders import Fill
-from barwise.simulation.schedule import delisting_bars, scheduled_bars
+from barwise.simulation.schedule import scheduled_bars
 from barwise.simulation.terms import Allocator, Terms
 from barwise.strategy import Strategy
 
@@ -53,7 +54,9 @@ class Simulation:
         market, account, broker = self.market, self.account, self.broker
         first = self._next
         self._next = stop = len(self.bars) if until is None else until
-        market._features = {**self.bars.extras, **features}
+        market._features = self.bars.extras | carried_over_gaps(
+            features, self.bars, market._delisted
+        )
         market._end = first + 1
         account._allocator = allocator
         self._reported = len(broker.ledger.log)  # an earlier strategy's fills are not news

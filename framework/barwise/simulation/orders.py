@@ -23,6 +23,7 @@ class Order:
     Attributes:
         units: The signed size asked for.
         filled: The signed size traded so far.
+        stop: The stop as placed. It does not follow a trailing stop's moves.
         kind: "market", "limit", "stop", "stop_limit", "trailing_stop" or "target"; "stop_loss"
             or "take_profit" for a bracket's exits; "margin_call", "ruin", "delisting" or
             "left_universe" for the broker's own orders.

@@ -41,7 +41,14 @@ class RestingOrders:
             heapq.heappop(sleeping)
         return sleeping[0][0] if sleeping else sys.maxsize
 
+    def stops_for(self, bar: int) -> dict[int, float | None]:
+        """By order id, where each stop stands as the coming `bar` opens. None once triggered."""
+        for *_, resting in self._sleeping:
+            resting.trail(self._bars, bar)
+        return {id: resting.stop for _, id, resting in self._sleeping}
+
     def use(self) -> None:
+        """Leave the quick road of plain market orders, for the rest of the run."""
         self.is_in_use = True
         self._executor.on_fill = self._on_fill
 

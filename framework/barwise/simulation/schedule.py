@@ -1,11 +1,10 @@
-"""On which bars things happen: a strategy's schedule, delistings, and exits from the universe."""
+"""The bars on which a strategy is called."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from barwise.arrays import AnyArray, Flags, Indices, Times
-from barwise.bars import Bars
+from barwise.arrays import AnyArray, Flags, Times
 from barwise.errors import BarwiseError, suggest
 
 PERIODS = ("daily", "weekly", "monthly")
@@ -48,25 +47,3 @@ def scheduled_bars(
         due = np.logical_or.reduce(features[schedule][first:stop].reshape(stop - first, -1), 1)
     bars: list[int] = (np.flatnonzero(due) + first).tolist()
     return bars
-
-
-def delisting_bars(bars: Bars) -> Indices:
-    """For each symbol the bar after its last price, or `len(bars)` if it is listed to the end.
-
-    A closing silence no longer than one of the symbol's earlier gaps is taken for another gap,
-    as when a stock's data ends on Friday and a coin's on Sunday.
-    """
-    delisted = np.full(len(bars.symbols), len(bars), dtype=np.intp)
-    for column in np.flatnonzero(np.isnan(bars.close[-1])):
-        priced = np.flatnonzero(~np.isnan(bars.close[:, column]))
-        if len(priced) and len(bars) - priced[-1] > np.diff(priced).max(initial=1):
-            delisted[column] = priced[-1] + 1
-    return delisted
-
-
-def membership_exits(bars: Bars) -> list[tuple[int, int]]:
-    """Each (bar, column) on which a symbol has just left the universe."""
-    if bars.members is None:
-        return []
-    left = np.argwhere(bars.members[:-1] & ~bars.members[1:])
-    return [(row + 1, column) for row, column in left.tolist()]

@@ -23,7 +23,7 @@ class TopMomentum(bw.Strategy):
     schedule = "monthly"
 
     def features(self, bars: bw.Bars) -> dict[str, bw.Floats]:
-        return {"rise": bw.carried(bw.change(bars.close, self.lookback))}
+        return {"rise": bw.change(bars.close, self.lookback)}
 
     def on_bar(self, market: bw.Market, account: bw.Account) -> None:
         rise = np.where(market.universe, market["rise"][-1], np.nan)

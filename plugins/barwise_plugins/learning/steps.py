@@ -66,7 +66,7 @@ class Steps:
         if len(self._last_bars) < len(self.market):
             self._last_bars = np.pad(self._last_bars, ((0, len(self.market)), (0, 0)))
         numbers = self.market["step"][self._seen :]
-        rows, columns = np.nonzero(numbers >= 0)
+        rows, columns = np.nonzero(~np.isnan(self.market.close[self._seen :]))
         steps = numbers[rows, columns].astype(np.intp)
         np.maximum.at(self._last_bars, (steps, columns), rows + self._seen)
         np.maximum.at(self.latest, columns, steps)

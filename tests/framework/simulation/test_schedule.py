@@ -65,3 +65,13 @@ def test_the_market_ends_at_the_current_bar_and_is_read_only():
 
     result = bw.simulate(Look("bar"), make_bars(A=[1, 2]))
     assert result.strategy.calls == [{(1, False)}, {(2, False)}]
+
+
+def test_a_feature_is_carried_over_a_holiday_but_not_past_a_delisting():
+    class Look(Clock):
+        def on_bar(self, market, account):
+            self.calls.append(market["number"][-1, 0])
+
+    bars = make_bars(A=[None, 1, None, 3, None, None], B=[1] * 6)
+    seen = bw.simulate(Look("bar"), bars).strategy.calls
+    np.testing.assert_array_equal(seen, [np.nan, 1, 1, 3, np.nan, np.nan])
