@@ -182,3 +182,8 @@ def test_neither_later_bars_nor_the_order_of_symbols_matter(name):
     weights, failures = allocate(name, bars, bar=50)
     assert not failures
     assert allocate(name, other, bar=50) == (weights, [])
+
+
+def test_an_unknown_index_stops_the_run():
+    with pytest.raises(bw.SettingError, match="there is no symbol 'SPY'"):
+        allocate({"use": "capm", "index": "SPY"}, random_walk(30, 2))

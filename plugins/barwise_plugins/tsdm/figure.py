@@ -63,7 +63,8 @@ def draw_pick(pick: Pick, series: str, delay: int, norm: Norm) -> Any:
     title = f"Phase space of {html.escape(pick.symbol, quote=False)}, picked on {day}"
     figure.update_layout(title_text=title)
     if dimension > 2:
-        figure.update_layout(title_subtitle_text=f"The newest two of {dimension} coordinates")
+        subtitle = f"Two of {dimension} coordinates, so a point within the outline may lie outside."
+        figure.update_layout(title_subtitle_text=subtitle)
     figure.update_xaxes(title_text=earlier, tickformat=ticks)
     figure.update_yaxes(title_text=value, tickformat=ticks, scaleanchor="x")
     return figure
