@@ -38,6 +38,8 @@ def with_members(bars: Bars, path: Path) -> Bars:
             "their days. Check its spellings and dates."
         )
     notes = list(bars.notes)
+    if first := int(members.any(axis=1).argmax()):
+        notes.append(f"Nothing is a member before {time[first]}. Consider starting there.")
     if outsiders := [bars.symbols[column] for column in np.flatnonzero(~members.any(axis=0))]:
         notes.append(f"Never members, and so never held: {listed(outsiders)}.")
     if unpriced:

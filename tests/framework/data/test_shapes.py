@@ -51,6 +51,8 @@ KINDS = {
     f"X,D,20240112,000000,{ONE}\nX,D,20240116,000000,{TWO}\n",
     "three header rows": "Price,Open,High,Low,Close,Volume\nTicker,X,X,X,X,X\nDate,,,,,\n"
     f"2024-01-12,{ONE}\n2024-01-16,{TWO}\n",
+    "three header rows and a trailing separator": "Price,Open,High,Low,Close,Volume,\n"
+    f"Ticker,X,X,X,X,X,\nDate,,,,,,\n2024-01-12,{ONE},\n2024-01-16,{TWO},\n",
     "symbol in each header": "Index,X.Open,X.High,X.Low,X.Close,X.Volume\n"
     f"2024-01-12,{ONE}\n2024-01-16,{TWO}\n",
     "dollars": """
@@ -92,6 +94,30 @@ def test_wide_closes_whose_symbols_look_like_column_names(read):
     bars = read("Date,OPEN,LOW,C,T,Remarks\n2024-01-12,1,2,,4,new\n2024-01-16,1.1,2.1,3.1,4.1,\n")
     assert bars.symbols == ("C", "LOW", "OPEN", "T")
     np.testing.assert_array_equal(bars.close, [[np.nan, 2, 1, 4], [3.1, 2.1, 1.1, 4.1]])
+
+
+def test_symbols_that_are_names_of_a_close_or_a_symbol(read):
+    assert len(read("Date,A,B,C,NAV,TIC\n2024-01-12,1,2,3,4,5").symbols) == 5
+    assert read("Date,NAV\n2024-01-12,1").symbols == ("X",)
+
+
+def test_ticks_stand_in_for_a_volume_of_zero(read):
+    assert read("<DATE>,<CLOSE>,<TICKVOL>,<VOL>\n2024.01.12,1.1,55,0").volume.item() == 55
+    assert read("<DATE>,<CLOSE>,<TICKVOL>,<VOL>\n2024.01.12,1.1,55,7").volume.item() == 7
+
+
+def test_columns_of_other_things_are_not_extras():
+    frame = long_frame().assign(contract="ESH4", tags=[["a"]] * 4)
+    assert not bw.Bars.from_frame(frame).extras
+
+
+def test_a_file_of_many_blocks_keeps_its_line_numbers(read, monkeypatch):
+    monkeypatch.setattr("barwise.data.tables.text.BLOCK", 200)
+    days = np.arange("2020-01-01", "2021-01-01", dtype="datetime64[D]")
+    rows = "".join(f"{day},{100 + number}\n" for number, day in enumerate(days))
+    assert read(f"Date,Close\n{rows}").close[:, 0].tolist() == list(range(100, 466))
+    with pytest.raises(bw.DataError, match=r"line 2 and .*line 369 "):
+        read(f"Date,Close\n{rows}\n2020-01-01,7")
 
 
 def test_rows_that_lack_their_last_cell(read):
@@ -220,6 +246,8 @@ def test_extra_columns_but_not_those_that_reveal_the_future(read):
         ('Date,Close\n2024-01-12,9\n2024-01-15,9\n"2024-01-16,9\n2024-01-17,9', "line 4: a quote"),
         ("Date,Symbol,Close\n2024-01-12,A,1\n2024-01-12,,1", "line 3: 'Symbol' is empty"),
         ("Date,Symbol,Close\n2024-01-12,\x1b[2JA,1", "is not plain"),
+        ("Date,Time,Close\n2024-01-12,09:30,3\n2024-01-12,,4", "line 3: .* is not a date"),
+        ("Date,Close\n2024-01-12 09:30+99:00,3", "line 2: .* is not a date"),
         ("x" * 2_000_001, "a line of over"),
     ],
     ids=lambda value: repr(value[:30]),

@@ -28,7 +28,10 @@ def spellings(column: pd.Series) -> Spellings:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, distinct = column.cat.codes.to_numpy(), column.cat.categories
     else:
-        codes, distinct = pd.factorize(column)
+        # A frame's cells can be any object, such as a list, which cannot be hashed.
+        codes, distinct = pd.factorize(
+            column.map(str, na_action="ignore") if column.dtype == object else column
+        )
     if distinct.dtype.kind == "f" and (distinct % 1 == 0).all() and (abs(distinct) < 1e18).all():
         distinct = distinct.astype(np.int64)
     texts = pa.array(distinct.astype(str).to_numpy(object), pa.string())

@@ -20,7 +20,7 @@ from barwise.errors import DataError
 
 def sheet_rows(sheet: Sheet, options: ReadOptions, notes: list[str]) -> Rows:
     if not sheet.columns or not len(sheet.columns[0]):
-        raise EmptyTable(f"{sheet.source} has no rows of prices. Download it again.")
+        raise EmptyTable(f"{sheet.source} has no rows of prices. Check where it came from.")
     layout = find_layout(sheet, options)
     local, offset, zone = read_times(sheet, layout.time, layout.clock, options.date_format)
     numbers, is_data = _checked_numbers(sheet, layout, local, options, notes)

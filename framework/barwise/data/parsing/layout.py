@@ -14,6 +14,7 @@ from barwise.data.tables.sheet import Sheet
 from barwise.errors import DataError, SettingError, suggest
 
 _INITIALS = {"t": "time", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
+_ALSO_TICKERS = ("NAV", "MAX", "MIN", "TIC")
 _NEVER_EXTRA = ("time", "symbol", "adj_close", "dividend", "split", "roll_gap")
 _FIELD = r"open|high|low|close|volume|adjusted|adj[._ ]*close"
 # Adjusted prices and their factors depend on later splits and dividends.
@@ -59,13 +60,21 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
         return Layout(time, clock, None, series)
 
     symbol = _symbol_column(sheet, chosen, (time, clock))
-    names = {plain(headers[column]) for column in rest}
-    roles = {ROLE_OF.get(name) for name in names}
-    has_close = chosen.get("close") or roles & {"close", "adj_close"}
-    if symbol is None and not has_close and "volume" not in names and not roles >= {"high", "low"}:
+    if not chosen.get("close") and _are_symbols(headers, rest, symbol):
         return Layout(time, clock, None, _closes_by_symbol(sheet, rest))
     rest = [column for column in rest if column != symbol]
     return Layout(time, clock, symbol, [_series(sheet, headers, rest, chosen)])
+
+
+def _are_symbols(headers: list[str], columns: list[int], symbol: int | None) -> bool:
+    """Whether the columns are named after symbols, and not after fields."""
+    if sum(not role_of(headers[column]) for column in columns) * 2 > len(columns):
+        columns = [column for column in columns if headers[column] not in _ALSO_TICKERS]
+        symbol = None if symbol is not None and headers[symbol] in _ALSO_TICKERS else symbol
+    names = {plain(headers[column]) for column in columns}
+    roles = {ROLE_OF.get(name) for name in names}
+    has_fields = roles & {"close", "adj_close"} or roles >= {"high", "low"} or "volume" in names
+    return symbol is None and not has_fields
 
 
 def _is_named(header: str) -> bool:
@@ -239,6 +248,9 @@ def _series(
         ]
         if volumes:
             fields["volume"] = volumes[0]
+    ticks = [column for column, name in free.items() if name in ("tickvol", "tickvolume")]
+    if ticks and "volume" not in chosen and _is_zero(sheet.columns[fields["volume"]]):
+        fields["volume"] = ticks[0]  # currencies have no volume but the count of ticks
     if "close" not in fields:
         fields |= _adjusted_only(sheet, free, fields)
     if "close" not in fields:
@@ -256,6 +268,10 @@ def _series(
         and ROLE_OF.get(name) not in _NEVER_EXTRA
     }
     return Series(fields, extras, symbol)
+
+
+def _is_zero(column: pd.Series) -> bool:
+    return not pd.to_numeric(column.astype(object), "coerce").fillna(1).any()
 
 
 def _adjusted_only(sheet: Sheet, free: dict[int, str], fields: dict[str, int]) -> dict[str, int]:

@@ -11,7 +11,8 @@ from barwise.arrays import Flags, Floats
 from barwise.data.parsing.cells import Spellings, flags, is_numeric, spellings
 from barwise.data.tables.sheet import Sheet
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3})"
+_SIGN = r"[A-Z]{0,2}\p{Sc}"  # of a currency
+_CODE = "[A-Z]{3}"
 _GROUPING = r"\s\x{a0}\x{202f}\x{2009}'\x{2019}"
 _SPACE = r"[\s\x{a0}\x{202f}]*"
 _POWERS = {"": "", "%": "e-2", "k": "e3", "m": "e6", "mio": "e6", "b": "e9", "bn": "e9"}
@@ -83,11 +84,11 @@ def _parse(texts: pa.Array, decimal: str) -> Floats:
     """NaN where a text is no number under this decimal mark."""
     group = f"[{'.' if decimal == ',' else ','}{_GROUPING}]"
     pattern = (
-        rf"^(?P<before>\(?[-+\x{{2212}}]?{_CURRENCY}?{_SPACE}[-+\x{{2212}}(]?)"
+        rf"^(?P<before>\(?[-+\x{{2212}}]?(?:{_SIGN}{_SPACE}|{_CODE} )?[-+\x{{2212}}(]?)"
         rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})"
         rf"(?:[{decimal}](?P<fraction>\d*))?"
         rf"(?:(?P<exponent>[eE][-+]?\d{{1,3}})|{_SPACE}(?P<suffix>(?i:{'|'.join(_POWERS)})))"
-        rf"{_SPACE}{_CURRENCY}?(?P<after>[-)]?)$"
+        rf"(?:{_SPACE}{_SIGN}| {_CODE})?(?P<after>[-)]?)$"
     )
     found = pc.extract_regex(texts, pattern)
     before, whole, fraction, exponent, suffix, after = (

@@ -18,7 +18,7 @@ from barwise.errors import SettingError
 NO_TIME = np.timedelta64("NaT", "us")
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[AaPp]\.?[Mm]\.?)?"
-_ZONE = r"(?:GMT|UTC)?\s?[+-]\d\d?(?::?\d\d)?|[A-Z]{1,4}"
+_ZONE = r"(?:GMT|UTC)?\s?[+-](?:1[0-4]|0?\d)(?::?[0-5]\d)?|[A-Z]{1,4}"
 _STAMP = rf"^(?P<date>.*?)(?:,?[T\s_]+(?:at )?(?P<clock>{_CLOCK}|\d{{6}})\s*(?P<zone>{_ZONE})?)?$"
 _OFFSET_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2, "JST": 9}
 
@@ -143,9 +143,10 @@ def _with_clock(stamps: Stamps, written: Spellings) -> Stamps:
     is_number = pc.utf8_is_digit(texts)
     longest = pc.max(pc.utf8_length(texts.filter(is_number))).as_py() or 0
     padded = pc.utf8_rpad(pc.utf8_lpad(texts, 6 if longest > 4 else 4, "0"), 6, "0")
-    pattern = rf"^(?P<clock>.*?)\s*(?P<zone>[+-]\d\d:?\d\d|{'|'.join(_OFFSET_HOURS)})?$"
+    pattern = rf"^(?P<clock>.*?)\s*(?P<zone>[+-](?:1[0-4]|0\d):?\d\d|{'|'.join(_OFFSET_HOURS)})?$"
     clocks, zones = _fields(pc.if_else(is_number, padded, texts), pattern)
-    clock = _by_distinct(clocks, _read_clocks)[written.codes]
+    clock = np.where(written.are_missing(), NO_TIME, _by_distinct(clocks, _read_clocks))
+    clock = clock[written.codes]
     offset = _by_distinct(zones, _read_offsets)
     days = stamps.local.astype("datetime64[D]")
     return Stamps(days + clock, stamps.offset if np.isnat(offset).all() else offset[written.codes])

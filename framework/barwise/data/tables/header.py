@@ -101,7 +101,7 @@ def _two_row_header(rows: list[list[str]]) -> Header | None:
     below = [i for i in range(filled[1] + 1, len(rows)) if "time" in map(role_of, rows[i])]
     if below:  # a workbook may have merged the cells that repeat
         for column in range(1, width):
-            upper[column] = upper[column] or upper[column - 1]
+            upper[column] = upper[column] or (lower[column] and upper[column - 1])
     if not (both := fields_and_tickers(upper, lower)):
         return None
     fields, tickers = both

@@ -6,7 +6,7 @@ import unicodedata
 # By role, with the better name first. Headers are compared as `plain` spells them.
 _NAMES = {
     "time": "datetime date datum fecha data tradedate tradingday timestamp time gmttime localtime"
-    " opentime tsevent unix epoch zeit uhrzeit day month dt",
+    " opentime tsevent unix epoch zeit uhrzeit day month",
     "symbol": "symbol ticker tic tscode code instrument asset pair stock name",
     "open": "open openprice opening openingprice pxopen first erster eroffn eroffnung"
     " eroffnungskurs ouverture ouv apertura abertura",

@@ -52,7 +52,7 @@ def _read(text: IO[str], source: str, options: ReadOptions) -> Sheet:
             f"{source} has a line of over {LONGEST_LINE:,} characters. Is it a table of prices?"
         )
     if not (head := "".join(lines)).strip():
-        raise EmptyTable(f"{source} is empty. Download it again.")
+        raise EmptyTable(f"{source} is empty. Check where it came from.")
     splits = {each: _split(lines, each) for each in SEPARATORS if each in head or each == ","}
     separator = max(splits, key=lambda each: _fit(splits[each][0], each, options))
     rows, line_ends = splits[separator]
