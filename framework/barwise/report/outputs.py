@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 
 Results = Mapping[str, "Result"]
 
+# What `run_files` can return, for checking a folder before the run.
+RUN_FILES = (
+    *("result.json", "report.html", "equity.csv", "positions.csv", "forecasts.csv"),
+    *("fills.csv", "orders.csv", "trades.csv", "records-*.csv"),
+)
+
 
 def run_files(comparison: Comparison) -> dict[str, Content]:
     """Each table is built when its file is written, so that they are not all in memory at once."""
@@ -40,13 +46,6 @@ def run_files(comparison: Comparison) -> dict[str, Content]:
         "forecasts.csv": partial(_write_forecasts, results),
         **{name: partial(_write, table) for name, table in tables.items()},
     }
-
-
-# For `check_folder`.
-RUN_FILES = (
-    *("result.json", "report.html", "equity.csv", "positions.csv", "forecasts.csv"),
-    *("fills.csv", "orders.csv", "trades.csv", "records-*.csv"),
-)
 
 
 def _write(table: Callable[[], pd.DataFrame], path: Path) -> None:

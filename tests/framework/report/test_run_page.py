@@ -104,7 +104,7 @@ def test_the_page_opens_offline_without_errors_and_text_stays_text(comparison_on
 
         assert page.locator(".verdict b").first.inner_text().startswith(f"{MARKUP}: ")
         assert page.locator(".legendtext").first.text_content() == MARKUP
-        assert page.locator("main img, main a[href]").count() == 0
+        assert page.locator("main img, main a:not([href='#data'])").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         first_axis = page.evaluate("document.querySelector('.figure').layout.xaxis.range")
         assert first_axis[0] == "2000-01-03"
