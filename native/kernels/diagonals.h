@@ -11,7 +11,7 @@ typedef struct {
     int8_t *steps;
 } Wave;
 
-/* Ties go to the corner, then to the cell above. */
+/* Ties go to the corner, then to the cell above. So it is harmless that `left` is merged. */
 INLINE void record_steps(int8_t *steps, Cell corner, Cell above, Cell left) {
     const Bits by_corner = (Bits)(corner.value <= least(above.value, left.value));
     const Bits by_above = (Bits)(above.value <= left.value);
@@ -41,7 +41,7 @@ INLINE double sweep_diagonals(Grid grid, Wave wave) {
             const Vector offset = load(lane_offsets) + (double)(2 * i - sum);
             const Cell corner = load_cell(kind, older + i - 1, apart);
             const Cell above = load_cell(kind, old + i - 1, apart);
-            const Cell left = load_cell(kind, old + i, apart);
+            const Cell left = merged(kind, load_cell(kind, old + i, apart), corner);
             store_cell(kind, new + i, apart,
                        next_cell(grid, x, y, offset, corner, above, left, false));
             if (is_dtw(kind) && wave.steps)

@@ -41,12 +41,12 @@ INLINE void sweep_column(Grid grid, Sweep sweep, Strip *strip, int64_t j, bool a
             const int64_t i = strip->top + row;
             const Points x = sweep.twin ? in_panel(grid, sweep, i, vector)
                                         : (Points){sweep.x + i * grid.channels, 1, true};
-            const Cell left = strip->left[row][vector];
+            const Cell above = cell, left = strip->left[row][vector];
             if (at_end && (j < i - grid.below || j > i + grid.above))
                 cell = outside(grid.kind);
             else
-                cell = next_cell(grid, x, y, splat(i - j), corner, cell, left, row % 2);
-            strip->left[row][vector] = cell;
+                cell = next_cell(grid, x, y, splat(i - j), corner, above, left, row % 2);
+            strip->left[row][vector] = merged(grid.kind, cell, above);
             corner = left;
         }
         store_cell(grid.kind, in_row(grid, sweep, j, vector), LANES, cell);
@@ -64,6 +64,7 @@ INLINE void sweep_strip(Grid grid, Sweep sweep, int64_t top, const int rows) {
         strip.corner[vector] = load_cell(grid.kind, in_row(grid, sweep, j - 1, vector), LANES);
         store_cell(grid.kind, in_row(grid, sweep, j - 1, vector), LANES, outside(grid.kind));
         UNROLLED for (int row = 0; row < ROWS; row++) strip.left[row][vector] = outside(grid.kind);
+        strip.left[0][vector] = merged(grid.kind, outside(grid.kind), strip.corner[vector]);
     }
     for (; rows > 1 && j < first_full; j++) sweep_column(grid, sweep, &strip, j, true);
     for (; j <= last_full; j++) sweep_column(grid, sweep, &strip, j, false);
@@ -91,7 +92,7 @@ static TARGET void sweep_panel(const Grid *shape, const double *x, const double 
     const Sweep sweep = {x, panel, !x, row};
     if (x) {
         SPECIALISED(grid, sweep_lanes(grid, sweep, results))
-    } else if (grid.kind == GAK) {
+    } else if (grid.kind == GAK) { /* alike, but each is compiled for its own kind */
         sweep_lanes(grid, sweep, results);
     } else if (grid.kind == GAK_NARROW) {
         sweep_lanes(grid, sweep, results);

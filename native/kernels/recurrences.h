@@ -1,6 +1,6 @@
 /* The recurrences, each written once for both ways of sweeping the grid.
  *
- * Every lane does the same IEEE operations in the same order, with no fused multiply-add, so a
+ * Every lane does the same IEEE operations in the same order, and rounds every product, so a
  * result does not depend on the sweep or on the instruction set. */
 #pragma once
 #include "vector.h"
@@ -105,7 +105,14 @@ INLINE Cell sum_of_paths(Cell local, Cell corner, Cell above, Cell left) {
     return wide_cell(sum * local.value, (Vector)exponent);
 }
 
-/* The cell for points x and y, from its three neighbours. `offset` is i - j. */
+/* DTW needs only the lesser of the left and corner cells. Taking it as soon as both are known
+ * leaves a sweep fewer values to hold in registers. */
+INLINE Cell merged(enum kind kind, Cell left, Cell corner) {
+    return is_dtw(kind) ? (Cell){.value = least(left.value, corner.value)} : left;
+}
+
+/* The cell for points x and y, from its three neighbours. `left` has been merged with the corner,
+ * and `offset` is i - j. */
 INLINE Cell next_cell(Grid grid, Points x, Points y, Vector offset, Cell corner, Cell above,
                       Cell left, bool odd_row) {
     const Vector gap = distance(grid, x, y), threshold = splat(grid.threshold);
@@ -126,7 +133,7 @@ INLINE Cell next_cell(Grid grid, Points x, Points y, Vector offset, Cell corner,
         return (Cell){.value = sum * local_kernel(grid, gap, offset).value};
     }
     default: {
-        const Vector before = least(least(corner.value, left.value), above.value);
+        const Vector before = least(left.value, above.value);
         /* Alternating spreads a cell's five operations evenly over the pipes. */
         return (Cell){.value = odd_row ? plus(gap, before) : gap + before};
     }
