@@ -11,6 +11,8 @@ Indices = NDArray[np.intp]
 Times = NDArray[np.datetime64]
 AnyArray = NDArray[Any]
 
+WIDE = 200  # columns, from which going row by row beats building a table of indices
+
 
 def read_only(array: AnyArray) -> AnyArray:
     """A view that cannot be written through. The caller's array stays writable."""
@@ -24,6 +26,11 @@ def forward_filled(values: Floats) -> Floats:
     missing = np.isnan(values)
     if not missing.any():
         return values
+    if values.ndim == 2 and values.shape[1] >= WIDE:
+        filled = values.copy()
+        for row in (np.flatnonzero(missing[1:].any(axis=1)) + 1).tolist():
+            np.copyto(filled[row], filled[row - 1], where=missing[row])
+        return filled
     rows = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
     latest = np.where(missing, 0, rows)
     np.maximum.accumulate(latest, axis=0, out=latest)

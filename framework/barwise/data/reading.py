@@ -145,7 +145,7 @@ def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | No
         table *= scaling.price
     if "volume" in fields:
         fields["volume"] /= scaling.volume
-    return scaling.shares if (abs(scaling.shares - 1) > 0).any() else None
+    return scaling.shares if ((scaling.shares < 1) | (scaling.shares > 1)).any() else None
 
 
 def _bars(panel: Panel, share_factor: Floats | None) -> Bars:

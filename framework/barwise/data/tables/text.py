@@ -151,7 +151,7 @@ def _read_regular(blocks: Iterator[bytes], separator: str, types: list[Any]) -> 
             pyarrow.csv.ReadOptions(column_names=[*typed], use_threads=False, block_size=4 * BLOCK),
             # Empty lines are kept, so that a row's position gives its line.
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=typed, null_values=_BLANKS),
+            pyarrow.csv.ConvertOptions(column_types=typed, null_values=_BLANKS, check_utf8=False),
         )
 
     # Blocks are parsed while the next ones are still being unpacked.
@@ -159,7 +159,9 @@ def _read_regular(blocks: Iterator[bytes], separator: str, types: list[Any]) -> 
         tables = list(pool.map(parse, blocks))
     if not tables:
         return []
-    frame = pa.concat_tables(tables).to_pandas(split_blocks=True)
+    table = pa.concat_tables(tables)
+    del tables  # so that each column's memory is free for the next as soon as it is converted
+    frame = table.to_pandas(split_blocks=True, self_destruct=True)
     return [column for _, column in frame.items()]
 
 
