@@ -15,7 +15,6 @@ RUN_FILE = Path(__file__).with_name("calibration.yaml")
 OPTUNA = {"sweep.search": {"method": "optuna", "budget": 64}}
 SCENES = {
     "random walk": {},
-    "random walk, 250 bars": {"data.bars": 250},
     "fat tails, clustered volatility": {"data.wild": True},
     "random walk, Optuna": OPTUNA,
     "planted trends": {"data.trend": 0.002},

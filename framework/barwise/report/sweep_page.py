@@ -10,6 +10,7 @@ from barwise.report.labels import heading, show
 from barwise.report.page import render
 from barwise.report.sweep_charts import score_maps, sharpe_spread
 from barwise.report.sweep_terminal import details, headline, listed
+from barwise.sweeps.winners import LEVEL
 
 if TYPE_CHECKING:
     from barwise.sweeps.outcome import Sweep
@@ -33,11 +34,13 @@ def sweep_page(sweep: Sweep) -> str:
     verdicts = [(winner, details(winner, metric)) for winner in sweep.winners[:MOST_VERDICTS]]
     pairs = list(zip(conditions, winners, strict=True))[:MOST_SECTIONS]
     stretches = sweep.walk.stretches if sweep.walk else []
+    failures = list({run.error: run for run in sweep.failures}.values())  # one of each kind
     return render(
         "sweep.html",
         title=sweep.tried.run_file.path.name,
         headline=headline(sweep),
         listed=listed,
+        level=LEVEL,
         is_void=sweep.is_void,
         verdicts=verdicts,
         further_verdicts=len(sweep.winners[MOST_VERDICTS:]),
@@ -48,7 +51,7 @@ def sweep_page(sweep: Sweep) -> str:
         sections=[_section(sweep, condition, winner) for condition, winner in pairs],
         further_sections=len(conditions[MOST_SECTIONS:]),
         notes=sweep.notes[:MOST_ROWS],
-        failures=[(listed(run.values), run.error) for run in sweep.failures[:MOST_LEADERS]],
+        failures=[(listed(run.values), run.error) for run in failures[:MOST_LEADERS]],
     )
 
 

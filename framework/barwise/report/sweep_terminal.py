@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from barwise.report.terminal import print_comparison, say
+from barwise.sweeps.winners import LEVEL
 
 if TYPE_CHECKING:
     from barwise.sweeps.outcome import Sweep
@@ -53,6 +54,8 @@ def headline(sweep: Sweep) -> str:
 
 def details(winner: Winner, metric: str) -> list[str]:
     lines = []
+    if winner.p_value is not None and LEVEL <= winner.p_value < 0.1:
+        lines.append(f"A sweep's winner needs p below {LEVEL}.")
     if winner.seed_range and winner.seeds > 1:
         least, middle, most = winner.seed_range
         lines.append(

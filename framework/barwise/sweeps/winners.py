@@ -13,8 +13,10 @@ from barwise.sweeps.statistics import CHUNK, Summaries, Superiority
 from barwise.sweeps.store import Store
 from barwise.sweeps.trials import Candidate, Condition, Run
 from barwise.verdict.judge import FEWEST_BARS, FEWEST_BARS_INVESTED
-from barwise.verdict.verdict import LEVEL
 
+# Half a single run's level. The bootstrap of a maximum is a little bold: at 0.05, the best of 400
+# moving averages passes on about 6% of random walks.
+LEVEL = 0.025
 _FORECAST_METRICS = ("mase", "hit_rate", "hits")
 
 
@@ -113,6 +115,8 @@ class Judge:
         objective, tried = self.objective, len(condition.candidates)
         if (best := objective.best(condition)) is None:
             why = f"no candidate traded and ended with a defined {objective.metric}"
+            if all(run.error for each in condition.candidates.values() for run in each.runs):
+                why = "every trial failed"
             return Winner(shown, tried, no_verdict=why)
         run, baseline = objective.typical_run(best), condition.baseline.runs[0]
         scores = [s for each in best.runs if (s := each.metric(objective.metric)) is not None]

@@ -3,15 +3,16 @@
 Each worker takes one batch at a time, so that when it dies we know what it was doing.
 """
 
+import logging
 import os
 import shutil
 import signal
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -81,6 +82,10 @@ class Cluster:
         except ImportError:
             remedy = "Install it with `pip install 'barwise[dask]'`."
             raise BarwiseError(f"A cluster needs Dask. {remedy}") from None
+        # Dask logs a lost connection with tracebacks, where the error below says all there is.
+        logger = logging.getLogger("distributed.client")
+        cleanup.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
             self._client = cleanup.enter_context(client)
@@ -95,15 +100,25 @@ class Cluster:
 
     def capacity(self, asked: int | None) -> int:
         """Processes, not threads: strategies are Python, and hold the interpreter's lock."""
-        return asked or len(self._client.nthreads())
+        with self._connected():
+            return asked or len(self._client.nthreads())
 
     def hire(self) -> Worker:
-        if self._client.status != "running":
-            raise BarwiseError("The Dask scheduler was lost. Run the sweep again to resume it.")
-        if self._sent is None or self._sent.status != "finished":  # all that held it have died
-            self._sent = self._client.scatter(self._parcel, broadcast=True, hash=False)
+        with self._connected():
+            if self._sent is None or self._sent.status != "finished":  # all that held it have died
+                self._sent = self._client.scatter(self._parcel, broadcast=True, hash=False)
         executor = self._client.get_executor(pure=False)
         return _Submitter(executor, work, self._parcel.name, self._sent)
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            if self._client.status != "running":
+                raise ConnectionError("the scheduler is gone")
+            yield
+        except (OSError, RuntimeError) as error:
+            remedy = "Run the sweep again to resume it."
+            raise BarwiseError(f"The Dask cluster was lost: {error}. {remedy}") from None
 
 
 class _Submitter:
@@ -114,7 +129,7 @@ class _Submitter:
         future: Future[list[Answer]] = Future()
         try:
             future = self._executor.submit(*self._call, jobs)
-        except BrokenExecutor as error:  # it died while it had nothing to do
+        except Exception as error:  # it died while it had nothing to do
             future.set_exception(error)
         return future
 

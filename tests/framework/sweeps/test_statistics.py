@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from barwise.sweeps import statistics
 from barwise.sweeps.statistics import Summaries, summarize
+from barwise.sweeps.winners import LEVEL
 
 
 def summaries(returns):
@@ -84,6 +85,6 @@ def test_the_best_of_400_pairs_rarely_beats_naive_on_a_random_walk():
         )
         returns = (fast[:, np.newaxis] > slow).reshape(400, -1) * moves[101:]
         test = superiority(returns[returns.any(axis=1)], moves[101:])
-        wins += test.winner_p < 0.05
+        wins += test.winner_p < LEVEL
         lone_wins += test.winner_p_alone < 0.05
     assert wins <= 7 < lone_wins

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -8,7 +9,7 @@ import tracemalloc
 import pytest
 
 import barwise as bw
-from barwise.sweeps import parcel, pool
+from barwise.sweeps import parcel, pool, workers
 
 FAST, SLOW = "strategies.trend.fast", "strategies.trend.slow"
 OPTUNA = {
@@ -55,7 +56,7 @@ def cluster(tmp_path):
 
 @pytest.mark.parametrize("section", [None, OPTUNA])
 def test_rows_do_not_depend_on_the_number_of_workers(swept, section):
-    one, two = (swept(section, workers=workers, metrics=SPIES) for workers in (1, 2))
+    one, two = (swept(section, workers=count, metrics=SPIES) for count in (1, 2))
     assert same_rows(one, two)
     assert one.winner.p_value == two.winner.p_value
     assert os.getpid() not in set(two.trials["process"])
@@ -92,6 +93,13 @@ def test_a_cluster_without_the_files_gives_the_same_rows(swept, project, cluster
     assert same_rows(local, remote)
     assert len(remote.failures) == 2
     assert os.getpid() not in set(remote.trials["process"])
+
+
+def test_an_address_without_a_scheduler_is_explained(swept, monkeypatch):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as silent, pytest.raises(bw.BarwiseError, match="no Dask cluster"):
+        silent.bind(("127.0.0.1", 0))
+        swept(cluster=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
 
 
 def test_an_edit_during_a_sweep_does_not_reach_its_workers(swept, project, monkeypatch):
