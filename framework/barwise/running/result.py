@@ -168,9 +168,10 @@ class Result:
             notes.append(f"ruined on {when}: no equity was left, and trading stopped")
         kinds = Counter(order.kind for order in history.orders)
         fates = Counter(
-            (order.status, order.reason)
+            ("shrunk by over a tenth" if order.status == SHRUNK else order.status, order.reason)
             for order in history.orders
-            if order.status in (SHRUNK, REFUSED, EXPIRED)
+            # Costs and gaps trim nearly every fully invested purchase. That is not worth a note.
+            if order.status in (SHRUNK, REFUSED, EXPIRED) and not order.filled / order.units >= 0.9
         )
         counts = {
             "orders forced by margin calls": kinds["margin_call"],
