@@ -93,6 +93,7 @@ class _Sweeper:
         self.trials = Trials(run_file)
         self.stretches: list[Stretch] = []
         self.expected = 0
+        self.spare_points: list[Point] = []
 
     def run(self, out: Path | None, workers: int | None, cluster: str | None) -> Sweep:
         if out:
@@ -161,6 +162,8 @@ class _Sweeper:
         refuse_too_many(fixed, budget)
         if search.method == "optuna" and budget < grid_size(searched):
             self.expected = budget * int(grid_size(fixed))
+            # The first round may hold only combinations that the strategy refuses.
+            self.spare_points = random_points(searched, 1000, self.seed)
             return optuna_rounds(self.trials, searched, fixed, budget, self.seed, self.objective)
         points = random_points(searched, budget, self.seed)
         return iter([[self.trials.add(combined([a, b])) for a in grid(fixed) for b in points]])
@@ -205,10 +208,11 @@ class _Sweeper:
         if len(by_label) == 1:
             problem = "there is only the baseline to sweep. Add a strategy."
             raise SettingError(("strategies",), problem)
-        firsts = [
-            self._first_sound(runs, partial(self.workshop.strategy, label=label))
-            for label, runs in by_label.items()
-        ]
+        firsts = []
+        for label, runs in by_label.items():
+            spares = (Run("", label, runs[0].values | point.values) for point in self.spare_points)
+            set_up = partial(self.workshop.strategy, label=label)
+            firsts.append(self._first_sound(chain(runs, spares), set_up))
         for run in by_label[BASELINE]:  # there is one for each condition
             self.inputs.load(run.values)
         self._first_sound(by_label[BASELINE], self.workshop.stage)

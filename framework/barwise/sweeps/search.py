@@ -1,5 +1,6 @@
 """Trying only some of the parameters. Every choice meets every condition and every seed."""
 
+import math
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -50,6 +51,7 @@ def optuna_rounds(
     conditions = list(grid([axis for axis in fixed if axis.roles != {"seed"}]))
     keys = {key for axis in searched for key in axis.keys}
     seen: dict[str, list[Trial]] = {}
+    with_results: set[str] = set()
 
     def trials_at(point: Point) -> list[Trial]:
         if (key := fingerprint(point.values)) not in seen:
@@ -72,7 +74,13 @@ def optuna_rounds(
             for study, question, repeats in asked:
                 rivals = repeats[0].candidates[:-1]
                 moved = [each for each in rivals if keys & each.parameters.keys()] or rivals
-                study.tell(question, max(map(objective.of, moved)))
+                score = max(map(objective.of, moved))
+                if score > -math.inf:
+                    with_results.add(study.study_name)
+                if study.study_name in with_results:
+                    study.tell(question, score)
+                else:  # or it would home in on the first of the failures
+                    study.tell(question, state=optuna.trial.TrialState.FAIL)
 
 
 def _suggest(question: Any, axis: Axis) -> Point:

@@ -127,3 +127,9 @@ def test_optuna_homes_in_and_keeps_to_its_budget(swept):
     table = rivals(swept(section, strategies={"hold": {"use": "rules.py:Hold"}}))
     assert len(table) == 32
     assert table["strategies.hold.weight"][-16:].median() < 0.25
+
+
+def test_optuna_goes_on_after_a_round_of_refused_combinations(swept):
+    section = {FAST: {"from": 15, "to": 100}, "search": {"method": "optuna", "budget": 40}}
+    errors = rivals(swept(section))["error"]
+    assert errors[:8].notna().all() and errors.isna().any()
