@@ -1,6 +1,6 @@
 """What is timed, and against whom. The first entry of a race gives the answer to agree with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from barwise_native import instruction_sets
 
@@ -13,6 +13,7 @@ class Entry:
     arguments: dict = field(default_factory=dict)
     job: str | None = None  # if not the race's
     tolerance: float | None = 1e-9  # None where the work is alike but the answer cannot be
+    is_peer: bool = False
 
 
 @dataclass
@@ -31,7 +32,16 @@ def ours(module, label="barwise", job=None, **arguments):
 
 def peer(package, detail="", tolerance=1e-9, **arguments):
     label = f"{package} {detail}".strip()
-    return Entry(label, package, f"peer_{package}", arguments, tolerance=tolerance)
+    return Entry(label, package, f"peer_{package}", arguments, tolerance=tolerance, is_peer=True)
+
+
+def plain(module, label, **arguments):
+    """A yardstick that runs in barwise's own environment."""
+    return replace(ours(module, label, **arguments), is_peer=True)
+
+
+def alone(title, module, job, **arguments):
+    return Race(title, job, arguments, [ours(module)], once=True)
 
 
 BARS = {"count": 200_000}
@@ -79,7 +89,8 @@ RACES = [
             f"DTW matrix, {count} x length {length}" + (f", band {band}" if band else ""),
             "dtw_matrix",
             {"count": count, "length": length, "band": band},
-            DTW_PATHS + DTW_PEERS,
+            # tsdistances draws its band differently from barwise and the other peers.
+            [*DTW_PATHS, *DTW_PEERS[:-1], peer("tsdistances", tolerance=None if band else 1e-9)],
         )
         for count, length, band in [(750, 20, None), (750, 60, 6), (200, 256, None)]
     ),
@@ -99,4 +110,70 @@ RACES = [
         {"count": 150, "length": 20},
         [ours("alignment"), peer("tslearn")],
     ),
+    Race(
+        "SVM walk-forward, 5 refits on 300 windows of 20",
+        "svm_steps",
+        {"steps": 5},
+        [ours("papers"), peer("tslearn", tolerance=None)],
+    ),
+    Race(
+        "TSDM search, one week of 100 stocks",
+        "tsdm_week",
+        {"stocks": 100},
+        [ours("papers", together=True), plain("papers", "NumPy, per stock", together=False)],
+    ),
+    Race(
+        "read a gzipped CSV of 2.2 M rows",
+        "read",
+        {"days": 4600, "symbols": 478},
+        [ours("reading"), plain("reading", "pandas read_csv and pivot", with_pandas=True)],
+    ),
+    Race(
+        "sweep 400 SMA pairs on 5,000 bars, whole process",
+        "sweep",
+        {"count": 5000},
+        [
+            ours("sweeps"),
+            ours("sweeps", "barwise (with verdict and report)", report=True),
+            peer("raptorbt", tolerance=1e-3),
+        ],
+        whole_process=True,
+        once=True,
+    ),
+    Race(
+        "sweep 16 seeds of tsdm, 20 years",
+        "heavy_sweep",
+        {},
+        [
+            ours("sweeps", "barwise (two workers)", workers=2),
+            plain("sweeps", "barwise (one worker)", workers=1),
+        ],
+        once=True,
+    ),
+    alone("alone: crossover, 1 M bars", "engine", "crossover", count=10**6),
+    alone("alone: crossover, 10 M bars", "engine", "crossover", count=10**7),
+    alone("alone: momentum, 500 symbols x 20 years", "engine", "momentum", days=5040, symbols=500),
+    alone(
+        "alone: momentum, 5,000 symbols x 20 years", "engine", "momentum", days=5040, symbols=5000
+    ),
+    *(
+        alone(
+            f"alone: {title}, 500 symbols x 10 years", "features", "panel", strategy=name, **PANEL
+        )
+        for name, title in {
+            "brackets": "brackets",
+            "trailing": "trailing stops",
+            "long_short": "weekly long-short",
+            "forecaster": "daily forecaster",
+        }.items()
+    ),
+    alone(
+        "alone: 250,000 limit orders replaced",
+        "features",
+        "panel",
+        strategy="requote",
+        days=500,
+        symbols=500,
+    ),
+    alone("alone: tsdm, 100 stocks x 10 years", "papers", "tsdm_run", days=2520, symbols=100),
 ]

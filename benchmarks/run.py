@@ -25,7 +25,7 @@ REQUIREMENTS = {
 }
 VARIABLES = {"RAPTORBT_NO_VERSION_CHECK": "1"}  # or raptorbt goes online at import
 ROUNDS = 2  # entries take turns, so that a slow spell of the machine does not fall on one alone
-PROCESS_ROUNDS = 10
+PROCESS_ROUNDS = 5
 
 
 @cache
@@ -68,11 +68,11 @@ def run(race: Race) -> bool:
     turns = [[measure(race, entry) for entry in race.entries] for _ in range(rounds)]
     best = [min(each, key=lambda result: result["seconds"]) for each in zip(*turns, strict=True)]
     rows = list(zip(race.entries, best, strict=True))
-    peer_times = [result["seconds"] for entry, result in rows if entry.package != "barwise"]
+    peer_times = [result["seconds"] for entry, result in rows if entry.is_peer]
     agreed = True
     for number, (entry, result) in enumerate(rows):
         ratio = ""
-        if entry.package == "barwise" and peer_times:
+        if peer_times and not entry.is_peer:
             ratio = f"**{min(peer_times) / result['seconds']:.3g}x**"
         if entry.tolerance is not None and not math.isclose(
             result["answer"], best[0]["answer"], rel_tol=entry.tolerance

@@ -8,7 +8,7 @@ UNITS = 100.0
 FAST, SLOW = 10, 30
 LOOKBACK, TOP, INVESTED = 60, 50, 0.98
 EPSILON, SIGMA = 0.5, 5.0
-PAIRS = [(fast, slow) for fast in range(2, 42, 2) for slow in range(50, 250, 10)]
+FASTS, SLOWS = list(range(2, 42, 2)), list(range(50, 250, 10))
 
 
 def minute_bars(count):

@@ -1,6 +1,8 @@
+from itertools import product
+
 from raptorbt import BacktestConfig, Indicator, Strategy, run_strategies
 from raptorbt.strategy import orders
-from workloads import CASH, FAST, FEE, PAIRS, SLOW, UNITS, minute_bars
+from workloads import CASH, FAST, FASTS, FEE, SLOW, SLOWS, UNITS, minute_bars
 
 
 class Empty(Strategy):
@@ -50,7 +52,7 @@ def crossover(count):
 
 def sweep(count):
     def strategies():
-        for pair in PAIRS:
+        for pair in product(FASTS, SLOWS):
             strategy = Crossover()
             strategy.windows = pair
             yield strategy

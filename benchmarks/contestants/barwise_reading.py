@@ -1,0 +1,32 @@
+"""A gzipped file of daily bars, symbol after symbol, as stock panels come."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from workloads import daily_closes
+
+import barwise as bw
+
+
+def _price_file(days, symbols):
+    path = Path(__file__).parents[2] / "build" / "benchmarks" / f"{days}x{symbols}.csv.gz"
+    if not path.exists():
+        time, names, close = daily_closes(days, symbols)
+        close = close.T.ravel() + 10
+        prices = {"Open": 1.005, "High": 1.01, "Low": 0.99, "Close": 1, "Adj Close": 0.5}
+        pd.DataFrame(
+            {"Date": np.tile(time, symbols), "Symbol": np.repeat(names, days)}
+            | {name: (close * factor).round(2) for name, factor in prices.items()}
+            | {"Volume": np.random.default_rng(0).integers(1, 10**5, len(close)) * 100}
+        ).to_csv(path, index=False)
+    return path
+
+
+def read(days, symbols, with_pandas=False):
+    path = _price_file(days, symbols)
+    if with_pandas:
+        return lambda: (
+            pd.read_csv(path).pivot(index="Date", columns="Symbol")["Adj Close"].iloc[-1, -1]
+        )
+    return lambda: bw.read_bars(path).close[-1, -1]
