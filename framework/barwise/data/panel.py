@@ -41,7 +41,7 @@ def make_panel(rows: Rows, notes: list[str]) -> Panel:
         "Choose fewer `symbols`, or a shorter file.",
     )
     cell *= shape[1]
-    cell += (np.cumsum(is_present, dtype=np.int32) - 1)[rows.code]
+    cell += rows.code if is_present.all() else (np.cumsum(is_present) - 1)[rows.code]
     row_at = np.full(shape, -1)
     row_at.put(cell, np.arange(len(rows)))
     is_empty = row_at < 0
@@ -67,7 +67,8 @@ def _time_axis(times: Times) -> tuple[Times, Indices]:
     """The distinct times in order, and each row's position among them."""
     if (times[1:] > times[:-1]).all():
         return times.copy(), np.arange(len(times))
-    positions, distinct = pd.factorize(times.view(np.int64), sort=True)
+    # Without a hint, pandas makes its table as large as the rows, and slow to search.
+    positions, distinct = pd.factorize(times.view(np.int64), sort=True, size_hint=1 << 14)
     return distinct.view(times.dtype), positions
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 import numpy as np
+import pandas as pd
 
 from barwise.arrays import AnyArray, Flags, Floats, Times
 from barwise.data.options import ReadOptions
@@ -167,7 +168,7 @@ def _read_symbols(sheet: Sheet, column: int, is_data: Flags) -> tuple[list[str],
     texts, codes = spellings(sheet.columns[column])
     symbols = texts.to_pylist()
     is_used = np.zeros(len(symbols), np.bool_)
-    is_used[codes[is_data]] = True
+    is_used[pd.unique(codes if is_data.all() else codes[is_data])] = True
     is_blank = np.array([not symbol for symbol in symbols])
     if (is_blank & is_used).any():
         raise sheet.error(
@@ -176,7 +177,7 @@ def _read_symbols(sheet: Sheet, column: int, is_data: Flags) -> tuple[list[str],
             "(pandas reads the symbol NA as empty, unless given keep_default_na=False.)",
         )
     position = np.maximum(np.cumsum(is_used, dtype=np.int32) - 1, 0)
-    return [s for s, used in zip(symbols, is_used, strict=True) if used], position[codes]
+    return [s for s, used in zip(symbols, is_used, strict=True) if used], position.take(codes)
 
 
 def _describe(sheet: Sheet, layout: Layout, usable: set[int]) -> None:

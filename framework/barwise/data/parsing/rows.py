@@ -66,7 +66,7 @@ def merged(parts: list[Rows]) -> Rows:
     """The rows of several sheets, with each symbol listed once and in order."""
     symbols = sorted({symbol for part in parts for symbol in part.symbols})
     position = {symbol: number for number, symbol in enumerate(symbols)}
-    codes = [np.array([position[s] for s in p.symbols], np.int32)[p.code] for p in parts]
+    codes = [np.array([position[s] for s in p.symbols], np.int32).take(p.code) for p in parts]
     lengths = [len(part) for part in parts]
     offset = None
     if any(part.offset is not None for part in parts):
