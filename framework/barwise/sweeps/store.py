@@ -12,7 +12,7 @@ import numpy as np
 from barwise.arrays import Floats
 from barwise.errors import BarwiseError
 
-# Raise it when the tables or the meaning of a column change. Older states are then begun afresh.
+# Raise it when the tables or the meaning of a column change. Then migrate older states.
 FORMAT = 1
 
 Metrics = Mapping[str, float | None]
