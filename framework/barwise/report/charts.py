@@ -47,12 +47,15 @@ def equity_chart(results: Results) -> go.Figure:
         below: dict[str, Any] = {"yaxis": "y2", "showlegend": False}
         traces.append(_line(label, time, curve, look | {"width": 1.6}, **both))
         traces.append(_line(label, time, -drawdowns(curve), look | {"width": 1}, **both, **below))
-    equity_axis = {"type": "log", "tickformat": ".4~s", "hoverformat": ",.0f", "domain": [0.32, 1]}
+    equity_axis: dict[str, Any] = {"type": "log", "tickformat": ".4~s", "hoverformat": ",.0f"}
+    worths = np.concatenate([trace.y for trace in traces[::2]])
+    if np.nanmax(worths) > 10 * worths[worths > 0].min():
+        equity_axis["nticks"] = 4  # else plotly labels every digit, and 80k runs into 90k
     return _over_time(
         traces,
         height=520,
         xaxis_anchor="y2",
-        yaxis=equity_axis | {"title": "Equity, log scale"},
+        yaxis=equity_axis | {"title": "Equity, log scale", "domain": [0.32, 1]},
         yaxis2={"title": "Drawdown", "tickformat": ".1~%", "domain": [0, 0.27]},
         hoversubplots="axis",
     )

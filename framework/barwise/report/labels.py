@@ -48,4 +48,5 @@ def span(stage: Stage) -> str:
     bars = stage.bars
     what = bars.symbols[0] if len(bars.symbols) == 1 else f"{len(bars.symbols):,} symbols"
     start, end = (show_time(bars.local_time[bar]) for bar in (stage.first, -1))
-    return f"{what}, {start} to {end}, {len(bars) - stage.first:,} bars"
+    count = len(bars) - stage.first
+    return f"{what}, {start} to {end}, {count:,} bar{'s' * (count != 1)}"

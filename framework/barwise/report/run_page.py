@@ -114,7 +114,7 @@ def _section(result: Result, verdict: Verdict | None, color: str) -> dict[str, A
     months = monthly_returns(history)
     sizes = [abs(value) for row in months.values() for value in row[:12] if value]
     unfilled = (order for order in history.orders if order.status in (REFUSED, EXPIRED, SHRUNK))
-    orders = sorted(unfilled, key=lambda order: order.status == SHRUNK)  # the graver fates first
+    orders = sorted(unfilled, key=lambda o: o.filled and o.filled / o.units)  # the gravest first
     return {
         "months": months,
         "large_month": float(np.quantile(sizes, 0.95)) if sizes else 1.0,

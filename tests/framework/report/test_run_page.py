@@ -108,4 +108,8 @@ def test_the_page_opens_offline_without_errors_and_text_stays_text(comparison_on
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         first_axis = page.evaluate("document.querySelector('.figure').layout.xaxis.range")
         assert first_axis[0] == "2000-01-03"
+
+        page.set_viewport_size({"width": 1000, "height": 800})  # too narrow for two such tables
+        hidden = "all => all.map(box => box.scrollWidth - box.clientWidth)"
+        assert page.eval_on_selector_all("section.pair .scroll", hidden) == [0, 0]
     assert (requests, errors) == ([address], [])
