@@ -1,7 +1,8 @@
 """Where to cut off the future, so that a few short recomputations show a leak.
 
 A leak is only seen at a cut just after a bar on which it matters. So cuts follow what each
-feature does: where it first moves, where a rare signal fires, and where the data has holes.
+feature does: where it first moves, where a rare signal fires, and where the data has holes or
+its sharpest spike.
 """
 
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from barwise.bars import Bars
 MOST_PROBES = 40
 # Up to about this many values, recomputing takes no time to speak of.
 SMALL = 100_000
+SPIKE = 5  # mean moves, on two bars running
 
 
 class Probe(NamedTuple):
@@ -56,6 +58,7 @@ def plan_probes(events: Iterable[Flags], bars: Bars, thorough: bool) -> list[Pro
 
     last = max((_last_cut(each) for each in events), default=count - 1)
     probes = {Probe(cut, cut): None for cut in (1, *firsts, last)}
+    probes |= {Probe(cut, cut): None for cut in _sharpest_spike(bars)}
     sparse = [each for each in cuts if _is_sparse(each)]
     # Another future can stop a signal that fired, or fire one that did not. Features that move on
     # every bar share a cut, after all have begun.
@@ -107,6 +110,18 @@ def _is_sparse(cuts: list[int]) -> bool:
 
 def _last_cut(events: Flags) -> int:
     return events.tobytes().rindex(1) // len(events[0]) + 1
+
+
+def _sharpest_spike(bars: Bars) -> Iterator[int]:
+    """After the largest move that the next bar takes back: a filter of bad ticks shows there."""
+    close = bars.close[: 3 * SMALL // len(bars.symbols)]
+    moves = np.diff(close, axis=0) / np.abs(close[1:] + close[:-1])
+    sizes = np.abs(moves)
+    is_wild = sizes > SPIKE * np.nanmean(sizes)
+    rows, columns = np.nonzero(is_wild[:-1] & is_wild[1:])
+    there, back = moves[rows, columns], moves[rows + 1, columns]
+    if len(rows):
+        yield int(rows[np.minimum(np.abs(there), -np.sign(there) * back).argmax()]) + 2
 
 
 def _holes(bars: Bars) -> Iterator[int]:

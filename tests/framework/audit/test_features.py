@@ -161,6 +161,20 @@ def test_a_leak_through_missing_bars_is_refused(leak):
         check(leak, ragged())
 
 
+@pytest.mark.parametrize("factor", [0.5, 2])
+@pytest.mark.parametrize("mend", [lambda c: c, pd.DataFrame.ffill], ids=["dropped", "carried"])
+def test_a_filter_of_bad_ticks_that_waits_for_the_next_bar_is_refused(factor, mend):
+    def cleaned(c):
+        is_jump = c.pct_change().abs() > 0.2
+        return mend(c.mask(is_jump & is_jump.shift(-1, fill_value=False)))
+
+    bars = ragged()
+    close = bars.close.copy()
+    close[457, 1] *= factor
+    with pytest.raises(bw.LookAheadError, match="S001 on 2001-10-03"):
+        check(cleaned, bw.Bars(bars.time, bars.symbols, close))
+
+
 @pytest.mark.parametrize("leak", ["next bar", "whole z-score", "rare signal", "the week's close"])
 def test_the_quick_check_catches_the_common_leaks(leak):
     with pytest.raises(bw.LookAheadError):
