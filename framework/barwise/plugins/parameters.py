@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, get_origin, get_type_hints
+from typing import Any, ClassVar, cast, get_origin, get_type_hints
 
 from pydantic import Field, create_model
 
@@ -59,6 +59,7 @@ def parameter_model(plugin: type) -> type[Section]:
 
 def build(plugin: type, given: Mapping[str, Any], folder: Path) -> Any:
     """An instance with the given parameters. Those of type `Path` are relative to `folder`."""
+    _refuse_undeclared(plugin, given)
     checked = validate(parameter_model(plugin), given)
     arguments: dict[str, Any] = {}
     attributes: dict[str, Any] = {}
@@ -66,14 +67,16 @@ def build(plugin: type, given: Mapping[str, Any], folder: Path) -> Any:
         if each.name in given:
             (arguments if each.in_constructor else attributes)[each.name] = _located(value, folder)
     try:
-        instance = plugin(**arguments)
+        instance = cast(Any, plugin).__new__(plugin, **arguments)
+        vars(instance).update(attributes)  # the constructor may derive other values from them
+        instance.__init__(**arguments)
     except SettingError:
         raise
     except (BarwiseError, ValueError) as error:  # how `__post_init__` refuses a combination
         raise SettingError((), str(error)) from error
     except Exception as error:
         raise plugin_failure(f"{plugin.__name__} could not be created", error) from error
-    vars(instance).update(attributes)
+    vars(instance).update(attributes)  # what the user gave outranks what the constructor set
     return instance
 
 
@@ -88,6 +91,23 @@ def refuse_ignored_defaults(instance: object) -> None:
                 f"{plugin.__name__} sets {name} = {assigned!r}, but Python would use the inherited "
                 f"default {field.default!r}. Give the field its type, and the class @dataclass."
             )
+
+
+def _refuse_undeclared(plugin: type, given: Mapping[str, Any]) -> None:
+    """A key that the class has, but not as a parameter, is no misspelling."""
+    known = {each.name for each in parameters(plugin)}
+    for name in given:
+        if name in known or name in getattr(plugin, "__dataclass_fields__", {}):
+            continue
+        is_typed = any(name in inspect.get_annotations(base) for base in plugin.__mro__)
+        value = getattr(plugin, str(name), ...)
+        if is_typed and value is ...:
+            remedy = "Give the class @dataclass, or the field a default."
+        elif not is_typed and isinstance(value, int | float | str | list | tuple | dict):
+            remedy = f"Give it a type there, as in `{name}: {type(value).__name__} = {value!r}`."
+        else:
+            continue
+        raise SettingError((name,), f"{plugin.__name__} has it, but not as a parameter. {remedy}")
 
 
 def _argument_type(plugin: type, argument: inspect.Parameter) -> Any:

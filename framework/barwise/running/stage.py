@@ -6,6 +6,7 @@ from typing import Any
 
 from barwise.arrays import AnyArray, Floats
 from barwise.audit.features import checked_features
+from barwise.audit.slips import refuse_uncalled_methods, refuse_unfit_forecasts
 from barwise.bars import Bars
 from barwise.data import load_data
 from barwise.errors import BarwiseError, SettingError, plugin_failure, suggest
@@ -77,11 +78,14 @@ class Stage:
         """A fresh copy of the strategy, with its checked features and its allocator."""
         strategy = self.fresh(strategy, name)
         allocator = self.allocator_of(strategy)
-        return strategy, checked_features(strategy, self.bars, name, thorough), allocator
+        features = checked_features(strategy, self.bars, name, thorough)
+        refuse_unfit_forecasts(strategy, features, self.bars, name)
+        return strategy, features, allocator
 
     def fresh(self, strategy: Strategy, name: str) -> Strategy:
         """A seeded copy of the strategy, so that no state carries from one run to the next."""
         refuse_ignored_defaults(strategy)
+        refuse_uncalled_methods(strategy)
         try:
             strategy = copy.deepcopy(strategy)
         except Exception as error:

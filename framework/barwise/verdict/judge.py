@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FEWEST_BARS = 50
 FEWEST_BARS_INVESTED = 20
 FEW_BARS = 12
+ABSURD_MASE = 10
 
 Pair = tuple[Floats, Floats]  # a strategy's excess returns, and the baseline's
 
@@ -35,7 +36,10 @@ def judge(results: Mapping[str, Result], baseline: Result) -> dict[str, Verdict]
     returns = symbol_returns(baseline.stage) if any(v.lead for v in verdicts.values()) else None
     for label, verdict in verdicts.items():
         ranking = luck(results[label], returns) if verdict.lead and returns is not None else None
-        verdicts[label] = replace(verdict, forecasts=forecasts.get(label), luck=ranking)
+        own, cautions = forecasts.get(label), verdict.cautions
+        if own and own.mase > ABSURD_MASE:
+            cautions += ("its forecasts are far off. They must be prices, not returns or signals",)
+        verdicts[label] = replace(verdict, forecasts=own, luck=ranking, cautions=cautions)
     return verdicts
 
 

@@ -132,3 +132,24 @@ def test_a_default_that_python_would_ignore_is_refused():
     with pytest.raises(bw.PluginError, match="Fast sets window = 5"):
         bw.simulate(Fast(), bars)
     assert bw.simulate(Fast(window=7), bars).strategy.window == 7
+
+
+def test_a_constructor_sees_the_typed_attributes_that_were_given():
+    class Derived(bw.Strategy):
+        fast: int = 5
+
+        def __init__(self):
+            self.slow, self.schedule = 4 * self.fast, "weekly"
+
+    made = build(Derived, {"fast": 10, "schedule": "monthly"}, Path())
+    assert (made.fast, made.slow, made.schedule) == (10, 40, "monthly")
+
+
+@pytest.mark.parametrize(("key", "words"), [("fast", "`fast: int = 5`"), ("slow", "@dataclass")])
+def test_an_attribute_that_is_no_parameter_says_how_to_become_one(key, words):
+    class Ported(bw.Strategy):
+        fast = 5
+        slow: int
+
+    with pytest.raises(bw.SettingError, match=words):
+        build(Ported, {key: 3}, Path())

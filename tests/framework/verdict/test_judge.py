@@ -206,3 +206,12 @@ def test_random_strategies_are_not_left_in_cash_by_unlisted_symbols():
 
 def test_there_is_no_luck_without_timing_or_choice():
     assert verdict(WALK, Hold(-0.5)).luck is None
+
+
+@pytest.mark.parametrize(("scale", "cautions"), [(0, 1), (1, 0)], ids=["returns", "prices"])
+def test_returns_given_in_place_of_prices_are_pointed_out(scale, cautions):
+    class Guess(bw.Forecaster):
+        def forecast(self, market):
+            return scale * market.close[-1] - 0.001
+
+    assert sum("must be prices" in line for line in verdict(WALK, Guess()).details) == cautions
