@@ -6,6 +6,8 @@ import numpy as np
 
 import barwise as bw
 
+MOST_EXTRA_COST = 0.01  # of the value traded, for splitting a trade among holdings
+
 
 @dataclass
 class Naive(bw.Strategy):
@@ -30,6 +32,7 @@ class Naive(bw.Strategy):
 
     def on_start(self, market: bw.Market, account: bw.Account) -> None:
         self._universe = np.zeros(len(market.symbols), dtype=bool)
+        self._turn = 0
         self.on_bar(market, account)
 
     def on_fill(self, fill: bw.Fill, market: bw.Market, account: bw.Account) -> None:
@@ -44,8 +47,32 @@ class Naive(bw.Strategy):
         kept = account.weights * universe
         weights = np.where(universe & (kept == 0), 1 / (universe.sum() or 1), 0.0)
         if kept.any():
-            weights += kept / kept.sum() * (1 - weights.sum())
+            change = 1 - weights.sum() - kept.sum()
+            sharing = self._sharing(kept, change, market, account)
+            weights += kept
+            weights[sharing] += change * kept[sharing] / kept[sharing].sum()
         account.target(weights)
+
+    def _sharing(
+        self, kept: bw.Floats, change: float, market: bw.Market, account: bw.Account
+    ) -> list[int]:
+        """The holdings that share a change in weight: all, unless fixed fees would eat into it.
+
+        Hundreds of tiny trades for each newcomer would make the baseline easy to beat. Then the
+        holdings take turns, a few at a time, and none changes by more than half.
+        """
+        columns = sorted(np.flatnonzero(kept).tolist(), key=market.symbols.__getitem__)
+        self._turn %= len(columns)
+        columns = columns[self._turn :] + columns[: self._turn]
+        symbol = market.symbols[columns[0]]
+        bearable = account.trading_cost(symbol, change) + MOST_EXTRA_COST
+        while account.trading_cost(symbol, change / len(columns)) > bearable:
+            fewer = columns[: len(columns) // 2]
+            if abs(kept[fewer].sum()) <= 2 * abs(change):
+                break
+            columns = fewer
+        self._turn += len(columns)
+        return columns
 
 
 @bw.hookimpl

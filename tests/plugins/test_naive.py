@@ -35,3 +35,12 @@ def test_it_reinvests_after_a_delisting_or_an_exit_from_the_index():
 def test_with_persistence_the_last_move_repeats():
     result = bw.simulate(Naive(persistence=True), make_bars(A=[10, 12, 11, 15]))
     assert result.forecasts.forecast.tolist() == [10, 14, 10]
+
+
+def test_fixed_fees_do_not_bleed_it_for_each_newcomer():
+    old = {f"S{number:02}": [1] * 5 for number in range(40)}
+    bars = make_bars(**old, X=[None, None, 1, 1, 1])
+    result = bw.simulate(Naive(), bars, cash=4180, commission={"per_trade": 2})
+    # Two holdings share the sale of 100: 40 sales of 2.50 would each have cost 2.
+    assert result.metrics["fees"] == 2 * (40 + 2 + 1)
+    assert result.positions.X.iloc[-1] == approx(100 - 3 * 2)

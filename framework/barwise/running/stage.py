@@ -111,7 +111,7 @@ class Stage:
         with under("benchmark"):
             if isinstance(benchmark, Mapping):
                 benchmark = load_data(benchmark, self.registry)
-            return benchmark_prices(benchmark, self.bars, self.opened)
+            return benchmark_prices(benchmark, self.bars, self.opened, self.first)
 
 
 def _terms(settings: Settings, registry: Registry, bars: Bars) -> Terms:

@@ -24,41 +24,46 @@ def scored_range(bars: Bars, start: str | None, end: str | None) -> tuple[int, i
     return first, stop
 
 
-def benchmark_prices(benchmark: Any, bars: Bars, opened: int) -> Floats:
-    """The benchmark's latest close at each of `bars` from `opened` on."""
+def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Floats:
+    """The benchmark's latest close at each of `bars` from `opened` on.
+
+    If the account opened before the first scored bar, the series starts where it could first buy.
+    """
+    column = 0
     if isinstance(benchmark, str | int | float):
         symbol = str(benchmark)
         if symbol not in bars.symbols:
             problem = f"there is no symbol '{symbol}' in the data. {suggest(symbol, bars.symbols)}"
             raise SettingError((), problem)
-        time, close = bars.time, bars.close[:, bars.symbols.index(symbol)]
+        benchmark, column = bars, bars.symbols.index(symbol)
     else:
         if hasattr(benchmark, "to_frame") and not isinstance(benchmark, Bars):  # a pandas Series
             benchmark = Bars.from_frame(benchmark.rename("close").rename_axis("time").reset_index())
         if not isinstance(benchmark, Bars) or len(benchmark.symbols) != 1:
             raise SettingError((), "give one series: a symbol, or data with exactly one symbol.")
-        both_have_zones = benchmark.timezone and bars.timezone
-        time, close = (
-            benchmark.time if both_have_zones else benchmark.local_time,
-            benchmark.close[:, 0],
-        )
-        if not both_have_zones:
-            return _as_of(time, close, bars.local_time[opened:])
-    return _as_of(time, close, bars.time[opened:])
-
-
-def _as_of(time: Any, close: Floats, wanted: Any) -> Floats:
-    time, close = time[~np.isnan(close)], close[~np.isnan(close)]
+    if benchmark.timezone and bars.timezone:
+        time, wanted = benchmark.time, bars.time[opened:]
+    else:
+        time, wanted = benchmark.local_time, bars.local_time[opened:]
+    priced = ~np.isnan(benchmark.close[:, column])
+    time, opens, close = (
+        time[priced],
+        benchmark.open[priced, column],
+        benchmark.close[priced, column],
+    )
     rows = time.searchsorted(wanted, side="right") - 1
+    prices: Floats = close[rows] if len(close) else np.zeros(1)
+    if opened < first and rows[0] < rows[1]:
+        prices[0] = opens[rows[0] + 1]
+        rows[0] = max(rows[0], 0)
     # Carrying a price over a holiday is fine. Over a week, or on most bars, it distorts beta.
     is_stale = rows[0] < 0 or wanted[-1] - time[rows[-1]] > np.timedelta64(7, "D")
-    if is_stale or len(np.unique(rows)) < 0.6 * len(rows) or (close[rows] <= 0).any():
+    if is_stale or len(np.unique(rows)) < 0.6 * len(rows) or (prices <= 0).any():
         raise SettingError(
             (),
             f"it needs positive prices from {show_time(wanted[0])} to {show_time(wanted[-1])}, "
             "about as frequent as the data's. Give a longer series, or move start and end.",
         )
-    prices: Floats = close[rows]
     return prices
 
 

@@ -27,7 +27,8 @@ def all_metrics(
     growth = final_equity / history.starting_cash
     excess = history.returns - risk_free / per_year if risk_free else history.returns
     spread = returns.deviation(history.returns)
-    is_risky = (spread or 0) > returns.NO_VOLATILITY
+    # Interest on idle cash varies with the weekends, which is no risk.
+    is_risky = (spread or 0) > returns.NO_VOLATILITY and len(history.fills) > 0
     cagr = returns.cagr(growth, time)
     max_drawdown, drawdown_days = returns.worst_drawdown(history.curve, time)
     metrics = {
@@ -36,7 +37,7 @@ def all_metrics(
         "gross_return": _gross_growth(history, growth) - 1,
         "cagr": cagr,
         "volatility": None if spread is None else spread * math.sqrt(per_year),
-        "sharpe": returns.sharpe(excess, per_year),
+        "sharpe": returns.sharpe(excess, per_year) if is_risky else None,
         "sortino": returns.sortino(excess, per_year) if is_risky else None,
         "max_drawdown": max_drawdown,
         "max_drawdown_days": drawdown_days,

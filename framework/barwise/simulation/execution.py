@@ -21,14 +21,15 @@ WAITS = ""  # in place of a reason: the rest of the order fills on a later bar
 class Executor:
     """Fills the orders that meet the market at the same moment."""
 
-    def __init__(self, bars: Bars, ledger: Ledger, tariff: Tariff) -> None:
+    def __init__(self, bars: Bars, ledger: Ledger, tariff: Tariff, queue: list[Order]) -> None:
         # Set once brackets are in use. Takes the bar, the order, its units and the market price.
         self.on_fill: Callable[[int, Order, float, float], None] | None = None
         self._ledger = ledger
         self._tariff = tariff
+        self._queue = queue  # the broker's market orders
         self._members: Any = None if bars.members is None else bars.members.data
         self._is_restricted = bool(tariff.caps or self._members is not None or any(tariff.lots))
-        self._shortfalls: dict[Order, str] = {}  # why `_allowed` held part of an order back
+        self._shortfalls: dict[Order, str] = {}  # why part of an order was held back
 
     def execute(self, bar: int, matches: list[Match], at_close: bool = False) -> None:
         """Fill what can be filled. An order held back by a volume cap stays open."""
@@ -94,6 +95,10 @@ class Executor:
             # A target was rounded when placed; since then only the share factor can have moved.
             is_target = order.kind == "target"
             whole = tariff.in_lots(bar, column, units, 0.5 if is_target else DUST)
+            if units * position < -position * position and not tariff.in_lots(
+                bar, column, position + units
+            ):
+                whole = -position  # meant to close, so the part of a lot from dividends goes too
             if not whole or (whole / units < 1 - DUST and not is_target):
                 self._shortfalls[order] = NO_LOT
             units = min(whole, -position, key=abs) if order.reduce_only else whole
@@ -146,10 +151,13 @@ class Executor:
                 self.fill(bar, order, units, price, quote)
             return
         scale = self._fitting_scale(bar, entries, needed, room, excess)
+        # A holiday or a volume cap can hold up the sales that are to pay for a target's purchases.
+        is_selling = any(order.reduce_only and order.status is OPEN for order in self._queue)
         for order, price, units, closing, _ in entries:
             fitted = closing + tariff.in_lots(bar, order.column, (units - closing) * scale)
             if fitted / units < 1 - DUST:
-                self._shortfalls[order] = NO_ROOM
+                waits = is_selling and order.kind == "target"
+                self._shortfalls[order] = WAITS if waits else NO_ROOM
             self.fill(bar, order, fitted, price)
 
     def _fitting_scale(

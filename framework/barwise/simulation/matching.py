@@ -4,12 +4,14 @@ Prices are multiplied by the order's side, so every rule is written once, for a 
 above the market and a limit below it.
 """
 
+import heapq
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from barwise.bars import Bars
-from barwise.simulation.orders import Order
+from barwise.simulation.orders import OPEN, Order
 
 FIRST_LOOK = 16
 
@@ -89,3 +91,45 @@ class Resting:
         bar = start + (offset if len(reached) and reached[offset] else self.look)
         self.look *= 2
         return bar if order.last_bar is None else min(bar, order.last_bar)
+
+
+# How far along a fall or a rise an order lies, then what decides a tie: the strategy's own orders
+# go before the exits that they may cancel, and older before newer.
+_Place = tuple[float, bool, int, Order, float]
+
+
+class Reached:
+    """The orders that one bar reaches after its open, in the order in which it meets them.
+
+    A fall meets the higher price first, and a rise the lower. Whether the fall or the rise came
+    first is unknown: the one that hurts the position is taken, and without a position a stop's.
+    """
+
+    def __init__(self) -> None:
+        self.orders: set[Order] = set()
+        self._heaps: dict[int, tuple[list[_Place], list[_Place]]] = {}  # by column: fall, rise
+
+    def add(self, order: Order, price: float) -> None:
+        self.orders.add(order)
+        rises = (order.units > 0) == (order.stop is not None)
+        place = price if rises else -price, order.reduce_only, order.id, order, price
+        heapq.heappush(self._heaps.setdefault(order.column, ([], []))[rises], place)
+
+    def take_next(self, held: Mapping[int, float]) -> list[tuple[Order, float]]:
+        """Each symbol's next open order, and its price."""
+        matches = []
+        for column, (fall, rise) in list(self._heaps.items()):
+            for heap in fall, rise:
+                while heap and heap[0][3].status is not OPEN:
+                    heapq.heappop(heap)
+            if not (fall and rise):
+                heap = fall or rise
+            elif column in held:
+                heap = fall if held[column] > 0 else rise
+            else:
+                heap = min(fall, rise, key=lambda heap: (heap[0][3].stop is None, heap[0][2]))
+            if heap:
+                matches.append(heapq.heappop(heap)[3:])
+            else:
+                del self._heaps[column]
+        return matches

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from barwise.bars import Bars
 from barwise.simulation.execution import Executor, Match
 from barwise.simulation.ledger import Ledger
-from barwise.simulation.matching import Candle, Resting
+from barwise.simulation.matching import Candle, Reached, Resting
 from barwise.simulation.orders import CANCELLED, DUST, EXPIRED, OPEN, Order
 
 
@@ -27,6 +29,8 @@ class RestingOrders:
         self.ambiguous_bars: set[tuple[int, int]] = set()  # (bar, column)
         self._bars = bars
         self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
+        # With highs and lows but no opens, the close stands in for the open, yet comes last.
+        self._has_opens = not np.may_share_memory(bars.open, bars.close)
         self._ledger = ledger
         self._executor = executor
         self._new_order = new_order
@@ -65,21 +69,32 @@ class RestingOrders:
                 resting.trail(self._bars, bar)
                 woken.append(resting)
 
-        within: list[Match] = []
+        within = Reached()
+        gapped_exits: list[Match] = []
         for resting in woken:
             candle = self._candle(bar, resting.order.column)
             if candle.open != candle.open:
                 continue
             # A stop-limit can trade at the opening price later in the bar, so ask the open alone.
             if (price := resting.match(Candle(*[candle.open] * 4))) is not None:
-                at_open.append((resting.order, price))
+                matches = gapped_exits if resting.order.reduce_only else at_open
+                matches.append((resting.order, price))
             elif (price := resting.match(candle)) is not None:
-                within.append((resting.order, price))
+                within.add(resting.order, price)
+        # A reversal was sized to close the position itself, so the exits wait to be cancelled.
+        reversing = self._reversing(at_open) if gapped_exits else ()
+        for order, price in gapped_exits:
+            if order.column in reversing:
+                within.add(order, price)
+            else:
+                at_open.append((order, price))
         self._executor.execute(bar, at_open)
         self._open_brackets(bar, woken, within)
-        while within:
-            matches, within = within, []
-            self._executor.execute(bar, self._worst_first(bar, matches))
+        while matches := within.take_next(self._ledger.held):
+            for order, _ in matches:
+                if order.sibling in within.orders:
+                    self.ambiguous_bars.add((bar, order.column))
+            self._executor.execute(bar, matches)
             self._open_brackets(bar, woken, within)
 
         for resting in woken:
@@ -91,8 +106,11 @@ class RestingOrders:
     def open_brackets_after(self, bar: int) -> None:
         """Open the brackets of entries that filled at this bar's close."""
         for entry, units, price in self._take_entered():
-            for order in self._bracket(bar, entry, units, price):
-                self._sleep(Resting(order, bar + 1), bar)
+            self._sleep_bracket(bar, entry, units, price)
+
+    def _sleep_bracket(self, bar: int, entry: Order, units: float, price: float) -> None:
+        for order in self._bracket(bar, entry, units, price):
+            self._sleep(Resting(order, bar + 1), bar)
 
     def _sleep(self, resting: Resting, bar: int) -> None:
         order = resting.order
@@ -103,29 +121,37 @@ class RestingOrders:
         cell = bar, column
         return Candle(opens[cell], highs[cell], lows[cell], closes[cell])
 
-    def _worst_first(self, bar: int, matches: list[Match]) -> list[Match]:
-        """Stops before limits, since a bar cannot tell which of its extremes came first."""
-        live = [match for match in matches if match[0].status is OPEN]
-        ids = {order.id for order, _ in live}
-        for order, _ in live:
-            if order.sibling and order.sibling.id in ids:
-                self.ambiguous_bars.add((bar, order.column))
-        return sorted(live, key=lambda match: match[0].stop is None)
+    def _reversing(self, matches: list[Match]) -> set[int]:
+        """The columns whose position one of these orders takes to the other side."""
+        held = self._ledger.held
+        return {
+            order.column
+            for order, _ in matches
+            if (units := held.get(order.column, 0.0)) * (units + order.units - order.filled) < 0
+        }
 
     def _take_entered(self) -> list[tuple[Order, float, float]]:
         entered, self._entered = self._entered, []
         return entered
 
-    def _open_brackets(self, bar: int, woken: list[Resting], within: list[Match]) -> None:
+    def _open_brackets(self, bar: int, woken: list[Resting], within: Reached) -> None:
         """Match the exits of the entries just filled against what is left of the bar."""
         for entry, units, price in self._take_entered():
             candle = self._candle(bar, entry.column)
+            if not self._has_opens and price == candle.close:  # the bar was over by the fill
+                self._sleep_bracket(bar, entry, units, price)
+                continue
             certain = candle.after(price)
+            if price == entry.limit and entry.stop is not None and (entry.stop - price) * units > 0:
+                # A stop-limit that filled on the way back: the bar's extreme may have set it off.
+                certain = Candle(
+                    price, max(price, candle.close), min(price, candle.close), candle.close
+                )
             possible = candle._replace(open=price)
             at_once: list[Match] = []
             for order in self._bracket(bar, entry, units, price):
                 # The entry bar's extreme may lie before the entry, unless that was at the open.
-                resting = Resting(order, bar if price == candle.open else bar + 1)
+                resting = Resting(order, bar if certain is candle else bar + 1)
                 woken.append(resting)
                 if certain != possible and (
                     Resting(order, bar).match(certain) != Resting(order, bar).match(possible)
@@ -133,8 +159,10 @@ class RestingOrders:
                     self.ambiguous_bars.add((bar, entry.column))
                 # In doubt a stop-loss is hit, and a take-profit is not.
                 exit_price = resting.match(certain if order.stop is None else possible)
-                if exit_price is not None:
-                    (at_once if exit_price == price else within).append((order, exit_price))
+                if exit_price == price:
+                    at_once.append((order, price))
+                elif exit_price is not None:
+                    within.add(order, exit_price)
             self._executor.execute(bar, at_once)
 
     def _bracket(self, bar: int, entry: Order, units: float, price: float) -> list[Order]:

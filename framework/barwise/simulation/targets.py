@@ -35,8 +35,10 @@ def place_target(broker: Broker, bar: int, wanted: Weights, tag: str) -> None:
             if goal != goal:
                 refusal = "the symbol has no price to size the order by"
             elif tariff.lots[column]:
-                if whole := tariff.in_lots(bar, column, goal):
-                    units = tariff.in_lots(bar, column, whole - position, slack=0.5)
+                # Reinvested dividends leave a part of a lot, which only closing can sell.
+                odd = position - tariff.in_lots(bar, column, position)
+                if whole := tariff.in_lots(bar, column, goal - odd):
+                    units = tariff.in_lots(bar, column, whole + odd - position, slack=0.5)
                 elif position:
                     units = -position
                 else:

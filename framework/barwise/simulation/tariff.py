@@ -70,7 +70,8 @@ class Tariff:
             if factor != factor:  # no bar today: the fill will round
                 return units
             lot /= factor
-        return math.copysign(math.floor(abs(units) / lot + slack) * lot, units)
+        lots = abs(units) / lot * (1 + 1e-14)  # rounding grows with the count
+        return math.copysign(math.floor(lots + slack) * lot, units)
 
     def claim_volume(self, bar: int, column: int, units: float) -> float:
         """As much of `units` as the bar's volume still allows."""

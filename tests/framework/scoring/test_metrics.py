@@ -111,3 +111,21 @@ def test_a_benchmark_series_is_aligned_by_date_and_must_cover_the_run():
     for short in (series[8:], series[:12], series[::5]):
         with pytest.raises(bw.SettingError, match="benchmark: it needs"):
             play(bars, benchmark=short)
+
+
+def test_interest_on_idle_cash_has_no_sharpe_ratio():
+    assert play(random_walk(30), cash_rate=0.03).metrics["sharpe"] is None
+
+
+@pytest.mark.parametrize(("third", "gain"), [(100, 0.1), ((88, 100, 88, 100), 0.25)])
+def test_the_benchmark_starts_where_the_account_could_first_buy(third, gain):
+    bars = make_bars(A=[50, 80, third, 110])
+    metrics = play(bars, None, target(A=1), start="2024-01-03", benchmark="A").metrics
+    found = [metrics[name] for name in ("total_return", "benchmark_return", "beta")]
+    assert found == approx([gain, gain, 1])
+
+
+def test_a_benchmark_need_not_reach_back_before_the_first_scored_bar():
+    series = pd.Series([100.0, 110], index=weekdays(2, "2024-01-03"))
+    metrics = play(make_bars(A=[1] * 4), start="2024-01-03", benchmark=series).metrics
+    assert metrics["benchmark_return"] == approx(0.1)

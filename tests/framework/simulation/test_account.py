@@ -191,3 +191,19 @@ def test_an_exception_shows_the_plugins_own_traceback():
     message = str(caught.value)
     assert all(part in message for part in ("2024-01-02", "test_account.py", "ZeroDivisionError"))
     assert "engine.py" not in message
+
+
+def test_a_target_waits_for_the_sale_that_pays_for_it():
+    result = play(make_bars(A=[1, 1, None, 1], B=[1, 1, 2, 4]), target(A=1), target(B=1), cash=100)
+    assert fills(result) == [(1, 100, 1), (3, -100, 1), (3, 25, 4)]
+    capped = {"use": "impact", "coefficient": 0, "max_volume_share": 0.5}
+    bars = make_bars(A=[1] * 4, B=[1] * 4, volume=[[200, 999]] * 2 + [[100, 999]] * 2)
+    result = play(bars, target(A=1), target(B=1), cash=100, slippage=capped)
+    assert result.positions.B.tolist() == approx([0, 0, 50, 100])
+
+
+def test_the_part_of_a_share_from_a_dividend_is_kept_until_the_position_is_closed():
+    bars = make_bars(A=[10] * 6, share_factor=[1, 1] + [1.06] * 4)
+    keep = [lambda account: account.target(account.weights)] * 3
+    result = play(bars, order("A", 10), *keep, order("A", -10.2), lot=1)
+    assert fills(result) == [(1, 10, 10), (5, -10, 10)]

@@ -3,7 +3,7 @@
 import pytest
 
 import barwise as bw
-from helpers import fills, make_bars, order, play
+from helpers import fills, make_bars, order, play, target, weekdays
 
 
 def fates(result):
@@ -189,3 +189,42 @@ def test_on_fill_comes_before_on_bar_and_off_schedule_too():
 def test_a_tag_reaches_every_table():
     result = play(make_bars(A=[100, 100, 80]), order("A", 1, stop_loss=95, tag="dip"))
     assert {*result.fills.tag, *result.orders.tag, *result.trades.tag} == {"dip"}
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("units", [10, 20])
+def test_the_nearer_of_two_stops_comes_first_and_cancels_the_bracket(side, units):
+    bars = [100, 100, (100, 101, 85, 88)]
+    result = play(
+        make_bars(A=bars if side > 0 else list(map(mirrored, bars))),
+        order("A", 10 * side, stop_loss=100 - 10 * side),
+        order("A", -units * side, stop=100 - 5 * side),
+    )
+    assert fills(result) == [(1, 10 * side, 100), (2, -units * side, 100 - 5 * side)]
+
+
+def test_the_nearer_of_two_limits_gets_the_cash():
+    steps = order("A", 10, limit=90), order("A", 10, limit=95)
+    result = play(make_bars(A=[100, 100, (100, 101, 85, 88)]), *steps, cash=950)
+    assert fills(result) == [(2, 10, 95)]
+
+
+def test_a_later_sale_does_not_pay_for_an_earlier_purchase():
+    steps = order("A", 10, stop_loss=90), order("A", 5, limit=95)
+    result = play(make_bars(A=[100, 100, (100, 101, 85, 88)]), *steps, cash=1000)
+    assert fills(result) == [(1, 10, 100), (2, -10, 90)]
+
+
+def test_a_reversal_through_a_gapped_stop_loss_ends_at_its_target():
+    steps = order("A", 10, stop_loss=90), target(A=-0.1)
+    result = play(make_bars(A=[100, 100, 85]), *steps, cash=10_000)
+    assert fills(result) == [(1, 10, 100), (2, -20, 85)]
+
+
+def test_the_high_that_set_off_a_stop_limit_is_not_its_profit():
+    both_sides([100, (100, 106, 99, 102)], [(1, 10, 103)], stop=105, limit=103, take_profit=104)
+
+
+def test_without_opens_a_bracket_starts_after_the_close_that_filled_it():
+    bars = bw.Bars(weekdays(3), ["A"], [100] * 3, high=[100, 115, 112], low=[99] * 3)
+    assert fills(play(bars, order("A", 1, take_profit=110))) == [(1, 1, 100), (2, -1, 110)]
