@@ -15,7 +15,7 @@ from barwise.errors import OrderError, suggest
 from barwise.simulation.broker import Broker
 from barwise.simulation.market import Market
 from barwise.simulation.order_checks import finite, set_bracket, set_prices
-from barwise.simulation.orders import CANCELLED, DUST, OPEN, Order
+from barwise.simulation.orders import CANCELLED, DUST, OPEN, REFUSED, Order
 from barwise.simulation.targets import Weights, allocated, place_target
 from barwise.simulation.terms import Allocator
 
@@ -125,14 +125,18 @@ class Account:
         order = broker.new_order(bar, column, units, "market")
         if tag:
             order.tag = str(tag)
-        if expires_after is not None:
-            order.last_bar = self._bar_after(bar, column, expires_after)
-        if limit is not None or stop is not None or trail is not None:
-            set_prices(order, self._ledger.marks[bar, column], limit, stop, trail)
-        if stop_loss is not None or take_profit is not None or trailing_stop_loss is not None:
-            close = self._ledger.marks[bar, column]
-            set_bracket(order, close, stop_loss, take_profit, trailing_stop_loss)
-            broker.resting.use()
+        try:
+            if expires_after is not None:
+                order.last_bar = self._bar_after(bar, column, expires_after)
+            if limit is not None or stop is not None or trail is not None:
+                set_prices(order, self._ledger.marks[bar, column], limit, stop, trail)
+            if stop_loss is not None or take_profit is not None or trailing_stop_loss is not None:
+                close = self._ledger.marks[bar, column]
+                set_bracket(order, close, stop_loss, take_profit, trailing_stop_loss)
+                broker.resting.use()
+        except OrderError as error:  # the strategy may catch it and go on
+            order.end(REFUSED, str(error))
+            raise
         broker.submit(order)
         return order
 

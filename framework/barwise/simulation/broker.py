@@ -31,9 +31,9 @@ class Broker:
         self.terms = terms
         self.ledger = Ledger(bars, terms)
         self.tariff = Tariff(bars, terms, self.ledger.multiplier)
+        self.executor = Executor(bars, self.ledger, self.tariff, self._is_selling)
         self.orders: list[Order] = []  # every order, by id
         self.queue: list[Order] = []  # market orders, waiting for their symbol's next bar
-        self.executor = Executor(bars, self.ledger, self.tariff, self.queue)
         self.resting = RestingOrders(bars, self.ledger, self.executor, self.new_order)
         self.ruined_at: int | None = None
         self._delisted: list[int] = delisted.tolist()
@@ -106,7 +106,7 @@ class Broker:
                     order.end(EXPIRED, "not filled in time")
                 else:
                     waiting.append(order)
-        self.queue[:] = waiting
+        self.queue = waiting
 
         due = NEVER
         if ledger.geared or ledger.cash < 0.0:
@@ -130,7 +130,7 @@ class Broker:
             if price == price and order.bar == bar and order.kind != "left_universe":
                 matches.append((order, price))
         self.executor.execute(bar, matches, at_close=True)
-        self.queue[:] = [order for order in self.queue if order.status is OPEN]
+        self.queue = [order for order in self.queue if order.status is OPEN]
         self.resting.open_brackets_after(bar)
 
     def working_orders(self, column: int | None = None) -> list[Order]:
@@ -146,6 +146,10 @@ class Broker:
                 self._working[each] = orders
                 found += orders
         return sorted(found, key=attrgetter("id"))
+
+    def _is_selling(self) -> bool:
+        """Whether a market order that only reduces a position is still waiting."""
+        return any(order.reduce_only and order.status is OPEN for order in self.queue)
 
     def _cancel_all(self, reason: str, column: int | None = None) -> None:
         for order in self.working_orders(column):

@@ -21,12 +21,14 @@ WAITS = ""  # in place of a reason: the rest of the order fills on a later bar
 class Executor:
     """Fills the orders that meet the market at the same moment."""
 
-    def __init__(self, bars: Bars, ledger: Ledger, tariff: Tariff, queue: list[Order]) -> None:
+    def __init__(
+        self, bars: Bars, ledger: Ledger, tariff: Tariff, is_selling: Callable[[], bool]
+    ) -> None:
         # Set once brackets are in use. Takes the bar, the order, its units and the market price.
         self.on_fill: Callable[[int, Order, float, float], None] | None = None
         self._ledger = ledger
         self._tariff = tariff
-        self._queue = queue  # the broker's market orders
+        self._is_selling = is_selling
         self._members: Any = None if bars.members is None else bars.members.data
         self._is_restricted = bool(tariff.caps or self._members is not None or any(tariff.lots))
         self._shortfalls: dict[Order, str] = {}  # why part of an order was held back
@@ -105,7 +107,7 @@ class Executor:
         if tariff.caps and (claimed := tariff.claim_volume(bar, column, units)) != units:
             units = claimed
             self._shortfalls[order] = WAITS
-        return units
+        return -position if abs(position + units) < DUST * abs(position) else units
 
     def _independent(self, entries: list[Match]) -> tuple[list[Match], list[Match]]:
         """Split off the entries whose effect depends on an earlier one in the same symbol."""
@@ -152,7 +154,7 @@ class Executor:
             return
         scale = self._fitting_scale(bar, entries, needed, room, excess)
         # A holiday or a volume cap can hold up the sales that are to pay for a target's purchases.
-        is_selling = any(order.reduce_only and order.status is OPEN for order in self._queue)
+        is_selling = self._is_selling()
         for order, price, units, closing, _ in entries:
             fitted = closing + tariff.in_lots(bar, order.column, (units - closing) * scale)
             if fitted / units < 1 - DUST:

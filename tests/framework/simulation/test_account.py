@@ -207,3 +207,19 @@ def test_the_part_of_a_share_from_a_dividend_is_kept_until_the_position_is_close
     keep = [lambda account: account.target(account.weights)] * 3
     result = play(bars, order("A", 10), *keep, order("A", -10.2), lot=1)
     assert fills(result) == [(1, 10, 10), (5, -10, 10)]
+
+
+def test_a_bad_order_that_is_caught_is_not_left_working():
+    def attempt(account):
+        with pytest.raises(bw.OrderError):
+            account.order("A", 1, stop_loss=105)
+        assert not account.open_orders
+
+    assert play(make_bars(A=[100] * 2), attempt).orders.status.tolist() == ["refused"]
+
+
+def test_a_capped_reversal_leaves_no_dust_on_its_way_through_zero():
+    capped = {"use": "impact", "coefficient": 0, "max_volume_share": 1}
+    steps = order("A", 0.1), order("A", 0.2), order("A", -1)
+    result = play(make_bars(A=[1] * 4, volume=[0.3] * 4), *steps, slippage=capped)
+    assert result.positions.A.iloc[-1] == 0
