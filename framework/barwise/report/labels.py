@@ -1,9 +1,16 @@
 """How a run and its metrics are headed and written, in the terminal, the report and a notebook."""
 
-from barwise.arrays import show_time
-from barwise.running.stage import Stage
+from __future__ import annotations
 
-_HEADINGS_AND_STYLES = {
+from typing import TYPE_CHECKING
+
+from barwise.arrays import show_time
+
+if TYPE_CHECKING:
+    from barwise.running.stage import Stage
+
+# Each built-in metric's heading and number format.
+METRICS = {
     "final_equity": ("Final equity", ",.0f"),
     "total_return": ("Return", "+,.1%"),
     "gross_return": ("Return before costs", "+,.1%"),
@@ -32,13 +39,13 @@ _HEADINGS_AND_STYLES = {
 
 
 def heading(metric: str) -> str:
-    return _HEADINGS_AND_STYLES.get(metric, (metric, ""))[0]
+    return METRICS.get(metric, (metric, ""))[0]
 
 
 def show(metric: str, value: float | None) -> str:
     if value is None:
         return "-"
-    style = _HEADINGS_AND_STYLES.get(metric, ("", ",.6g"))[1]
+    style = METRICS.get(metric, ("", ",.6g"))[1]
     if style.endswith("%") and abs(value) >= 1e5:  # such as a good day's CAGR
         return f"{value * 100:+.1e}%"
     return format(value, style if abs(value) < 1e13 else ".2e")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -70,6 +70,9 @@ class Comparison:
         if label not in self.results:
             raise KeyError(f"There is no strategy '{label}'. {suggest(label, self.results)}")
         return self.results[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.results)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:

@@ -52,4 +52,12 @@ def _strategies(
     for label in [*(label for label in specs if label != BASELINE), BASELINE]:
         with under("strategies", label):
             strategies[label] = registry.make("strategy", specs.get(label) or {}, default=label)
+    naive = strategies[BASELINE]
+    for key in ("schedule", "allocator"):
+        if getattr(naive, key) != getattr(type(naive), key):
+            problem = (
+                "every verdict takes the baseline to buy equal parts and hold them. "
+                f"Give the variant another label, with `use: {BASELINE}`."
+            )
+            raise SettingError(("strategies", BASELINE, key), problem)
     return strategies

@@ -12,6 +12,7 @@ from barwise.data import load_data
 from barwise.errors import BarwiseError, SettingError, plugin_failure, suggest
 from barwise.plugins.parameters import refuse_ignored_defaults
 from barwise.plugins.registry import Registry
+from barwise.report.labels import METRICS
 from barwise.runfile.settings import Settings
 from barwise.running.result import Result
 from barwise.running.window import benchmark_prices, scored_range
@@ -60,9 +61,7 @@ class Stage:
         self.per_year = periods_per_year(self.bars.local_time[self.opened :]) or 1.0
         self.benchmark = self._benchmark()
         with under("metrics"):
-            self.extra_metrics = {
-                use.rpartition(":")[2]: registry.find("metric", use) for use in settings.metrics
-            }
+            self.extra_metrics = _extra_metrics(settings.metrics, registry)
 
     def run(self, strategy: Strategy, name: str | None = None, thorough: bool = True) -> Result:
         """Without `thorough` the look-ahead check is cut short, for a sweep's many trials."""
@@ -112,6 +111,19 @@ class Stage:
             if isinstance(benchmark, Mapping):
                 benchmark = load_data(benchmark, self.registry)
             return benchmark_prices(benchmark, self.bars, self.opened, self.first)
+
+
+def _extra_metrics(uses: list[str], registry: Registry) -> dict[str, Any]:
+    """By name. None may take the place of another, since verdicts and sweeps read them by name."""
+    metrics = {}
+    for use in uses:
+        name = use.rpartition(":")[2]
+        if name in METRICS or name in metrics:
+            raise SettingError(
+                (), f"there already is a metric '{name}'. Rename or remove this one."
+            )
+        metrics[name] = registry.find("metric", use)
+    return metrics
 
 
 def _terms(settings: Settings, registry: Registry, bars: Bars) -> Terms:

@@ -23,6 +23,8 @@ class Accuracy:
         interval: The 95% interval of the MASE.
         p_value: Diebold-Mariano, one-sided, that the errors are smaller.
         direction_p_value: Pesaran-Timmermann, one-sided, that the direction is better than chance.
+        direction_right: The share of right calls, where both the forecast and the price moved.
+        direction_chance: That share, had the same calls been made at random times.
     """
 
     mase: float
@@ -30,6 +32,8 @@ class Accuracy:
     interval: tuple[float, float] | None = None
     p_value: float | None = None
     direction_p_value: float | None = None
+    direction_right: float | None = None
+    direction_chance: float | None = None
 
 
 def accuracy(steps: Steps, seed: int) -> Accuracy | None:
@@ -46,7 +50,8 @@ def accuracy(steps: Steps, seed: int) -> Accuracy | None:
     sums = sums[sums[:, 1] > 0]
     low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()
     test = diebold_mariano(errors, naive_errors, memory(len(errors)))
-    return Accuracy(mase, dates, (low, high), test[1] if test else None, direction_p_value(steps))
+    p_value = test[1] if test else None
+    return Accuracy(mase, dates, (low, high), p_value, *(direction(steps) or ()))
 
 
 def errors_by_date(steps: Steps) -> tuple[Floats, Floats]:
@@ -69,11 +74,12 @@ def diebold_mariano(losses: Floats, rival: Floats, lags: int) -> tuple[float, fl
     return test.statistic, test.pvalue / 2 if test.statistic < 0 else 1 - test.pvalue / 2
 
 
-def direction_p_value(steps: Steps) -> float | None:
-    """Pesaran-Timmermann over the steps on which both the forecast and the price moved.
+def direction(steps: Steps) -> tuple[float, float, float] | None:
+    """Pesaran-Timmermann's p, the share of right calls, and the share that chance would give.
 
-    The test takes all steps to be independent. Its statistic is shrunk by how much more the
-    agreement varies from date to date than independent steps would let it.
+    Only steps on which both the forecast and the price moved count. The test takes them to be
+    independent, so its statistic is shrunk by how much more the agreement varies from date to date
+    than independent steps would let it.
     """
     from scipy.special import ndtr
     from statsmodels.stats.diagnostic import pesaran_timmermann
@@ -91,4 +97,6 @@ def direction_p_value(steps: Steps) -> float | None:
     by_date = stretch_sums(np.bincount(dates, agreement).astype(float))
     variance = S_hac_simple(by_date, memory(len(by_date))).item()
     inflation = max(variance / (len(rose) * rose.var() * called_rise.var()), 1.0)
-    return float(ndtr(-pesaran_timmermann(rose, called_rise).statistic / math.sqrt(inflation)))
+    p_value = ndtr(-pesaran_timmermann(rose, called_rise).statistic / math.sqrt(inflation))
+    chance = rose.mean() * called_rise.mean() + (1 - rose.mean()) * (1 - called_rise.mean())
+    return float(p_value), float(np.mean(rose == called_rise)), float(chance)

@@ -120,7 +120,11 @@ def _about_forecasts(found: Accuracy) -> list[str]:
     lines = [f"Forecasts: {claim} naive's ({figures})"]
     if (p_value := found.direction_p_value) is not None:
         claim = "called" if p_value < LEVEL else "no evidence that it is called"
-        lines.append(f"Direction: {claim} better than by chance ({_p(p_value)})")
+        shares = (
+            f"right {found.direction_right:.1%} of the time that the price moved, "
+            f"against {found.direction_chance:.1%}"
+        )
+        lines.append(f"Direction: {claim} better than by chance ({shares}, {_p(p_value)})")
     return lines
 
 

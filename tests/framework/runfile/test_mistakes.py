@@ -21,7 +21,8 @@ from barwise.runfile.runfile import RunFile, parse_override
         ("strategies:\n  niave: {}", "line 3: .*no strategy 'niave'. Did you mean 'naive'"),
         ("strategies:\n  naive:\n    persistance: true", "line 4: .*Did you mean 'persistence'"),
         ("strategies:\n  naive: {use: tsdm}", "line 3: .*belongs to the baseline"),
-        ("strategies:\n  naive: {allocator: none}", "line 3: .*no allocator 'none'"),
+        ("strategies:\n  naive: {allocator: min_variance}", "line 3: .*another label"),
+        ("strategies:\n  tsdm: {allocator: none}", "line 3: .*no allocator 'none'"),
         ("cash: lots", "line 2: cash: 'lots' will not do"),
         ("cash: .inf", "line 2: cash"),
         ("risk_free: 5", "line 2: risk_free: 5 will not do"),
@@ -60,3 +61,17 @@ def test_overrides_reach_into_lists_and_dotted_keys_and_leave_the_original(write
     assert keys["instruments"] == {"BRK.B": {"lot": 5}}
     assert keys["commission"] == {"rate": 0.5}
     assert original.keys["slippage"] == [{"rate": 0}]
+
+
+@pytest.mark.parametrize("uses", ["a.py:sharpe", "a.py:edge, b.py:edge"])
+def test_a_metric_does_not_take_the_place_of_another(write_run, tmp_path, uses):
+    for name in ("a.py", "b.py"):
+        (tmp_path / name).write_text("sharpe = edge = lambda result: 99")
+    with pytest.raises(bw.BarwiseError, match=r"line 2: metrics.*Rename"):
+        bw.run(write_run(f"metrics: [{uses}]"))
+
+
+def test_a_comparison_lists_its_labels(write_run):
+    comparison = bw.run(write_run("strategies: {twin: {use: naive}}"))
+    assert list(comparison) == ["twin", "naive"]
+    assert "other" not in comparison

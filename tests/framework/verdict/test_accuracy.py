@@ -3,7 +3,7 @@ import pytest
 from statsmodels.stats.diagnostic import pesaran_timmermann
 
 from barwise.scoring.forecasts import Steps, scaled_error
-from barwise.verdict.forecasts import accuracy, diebold_mariano, direction_p_value
+from barwise.verdict.forecasts import accuracy, diebold_mariano, direction
 
 
 def steps(moves, calls):
@@ -52,11 +52,17 @@ def test_the_mase_is_the_metric_with_gaps_flat_symbols_and_unlike_scales():
 def test_independent_steps_get_the_plain_pesaran_timmermann_test():
     moves, calls = forecasts(0.05, 2_000)
     plain = pesaran_timmermann(moves, calls, alternative="larger").pvalue
-    assert direction_p_value(steps(moves, calls)) == pytest.approx(plain, abs=0.02)
+    assert direction(steps(moves, calls))[0] == pytest.approx(plain, abs=0.02)
+
+
+def test_unchanged_prices_do_not_count_against_a_call():
+    found = accuracy(steps(np.tile([1, 1, 1, -1, -1, 0], 20), np.tile([1, 1, 1, 1, -1, 1], 20)), 0)
+    assert found.direction_right == 4 / 5
+    assert found.direction_chance == pytest.approx(3 / 5 * 4 / 5 + 2 / 5 * 1 / 5)
 
 
 def test_always_calling_a_rise_is_no_skill_however_often_it_is_right():
-    assert direction_p_value(steps(forecasts(0)[0] + 2, np.ones(400))) is None
+    assert direction(steps(forecasts(0)[0] + 2, np.ones(400))) is None
 
 
 def test_what_cannot_be_tested_is_left_undefined():
