@@ -18,10 +18,11 @@ def refuse_uncalled_methods(strategy: Strategy) -> None:
         )
     if plugin.on_bar is not Strategy.on_bar or plugin.on_fill is not Strategy.on_fill:
         return  # they may call helpers of any name
+    may_forecast = strategy.forecast_feature or plugin.on_start is not Strategy.on_start
     for name in sorted(set(dir(plugin)) - set(dir(Strategy))):
         if not callable(getattr(plugin, name, None)):
             continue
-        if name == "forecast" and not strategy.forecast_feature:
+        if name == "forecast" and not may_forecast:
             remedy = "Subclass barwise.Forecaster."
         elif name == "next" or difflib.get_close_matches(name.lower(), ["on_bar"], cutoff=0.8):
             remedy = "Name it on_bar(self, market, account)."

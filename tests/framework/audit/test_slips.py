@@ -25,11 +25,12 @@ def test_a_method_that_would_never_be_called_is_refused(method, remedy):
         simulate(**{method: lambda self: None})
 
 
-def test_on_bar_may_have_helpers_of_those_names():
-    result = simulate(
-        forecast=lambda self: 1, on_bar=lambda self, _, account: account.order("A", self.forecast())
-    )
-    assert result.fills["price"].tolist() == [11, 12]
+@pytest.mark.parametrize(("caller", "prices"), [("on_bar", [11, 12]), ("on_start", [11])])
+def test_a_method_that_is_called_may_have_a_helper_of_such_a_name(caller, prices):
+    def buy(self, market, account):
+        account.order("A", self.forecast())
+
+    assert simulate(forecast=lambda self: 1, **{caller: buy}).fills["price"].tolist() == prices
 
 
 @pytest.mark.parametrize(
