@@ -60,11 +60,10 @@ def _read_spells(sheet: Sheet) -> tuple[list[str], Times, Times]:
     symbol, start, end = (find_column(sheet.headers, names) for names in MEMBERSHIP_ROLES.values())
     if symbol is None or start is None or end is None:
         raise DataError(f"{sheet.source} needs the columns symbol, start and end. Name them so.")
-    texts, codes = spellings(sheet.columns[symbol])
     starts, ends = _read_days(sheet, start), _read_days(sheet, end)
     if (backwards := ends < starts).any():
         raise sheet.error(int(backwards.argmax()), "the end is before the start. Correct it.")
-    return np.array(texts.to_pylist())[codes].tolist(), starts, ends
+    return spellings(sheet.columns[symbol]).by_row().tolist(), starts, ends
 
 
 def _read_days(sheet: Sheet, column: int) -> Times:

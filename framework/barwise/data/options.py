@@ -15,7 +15,7 @@ class Universe:
         symbols: The symbols to keep.
         membership: A file of symbol, start and end: when each could be held.
         resample: A coarser bar: `5min`, `1h`, `daily`, `weekly`, `monthly` and so on.
-        stamped: Whether the time of an intraday bar is its start or its end, for `resample`.
+        stamped: Whether a bar's time is its start or its end, for `resample` and mixed periods.
     """
 
     symbols: list[str] | str | None = None

@@ -12,6 +12,7 @@ import numpy as np
 from barwise.arrays import Floats
 from barwise.bars import FIELDS, Bars
 from barwise.data.actions import Scaling, action_scaling
+from barwise.data.frequencies import refuse_mixed_frequencies
 from barwise.data.mending import mended
 from barwise.data.options import ReadOptions
 from barwise.data.panel import Panel, make_panel
@@ -81,7 +82,9 @@ def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) 
     bars = _bars(panel, share_factor)
     del panel, rows  # a large table should not be held in every form at once
     bars.notes = (*notes, *suspect_notes(find_suspects(bars)))
-    return Reading(narrowed(bars, options, is_selected=True), bars, adjustment, facts)
+    final = narrowed(bars, options, is_selected=True)
+    refuse_mixed_frequencies(final, options.stamped)
+    return Reading(final, bars, adjustment, facts)
 
 
 def _all_rows(
@@ -131,6 +134,10 @@ def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | No
         if options.roll == "ratio" or (not options.roll and can_roll_by_ratio(panel)):
             factor = roll_factor(panel)
             scaling = Scaling(*(factor * other for other in scaling or (1, 1, 1)))
+            notes.append(
+                "Rolls were adjusted by ratio: returns and weights are right, but an order of "
+                "one unit is not one contract. To order contracts, set `roll: difference`."
+            )
         else:
             shift = roll_shift(panel)
             for table in prices:

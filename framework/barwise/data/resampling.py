@@ -9,6 +9,7 @@ import numpy as np
 from barwise.arrays import AnyArray, Flags, Floats, Indices, Times, forward_filled
 from barwise.bars import Bars
 from barwise.errors import DataError
+from barwise.simulation.schedule import period_numbers
 
 DAY = 86_400 * 10**6
 _UNITS = {"s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
@@ -114,9 +115,8 @@ def _step(name: str, period: str) -> int:
 
 
 def _calendar_numbers(days: AnyArray, name: str) -> AnyArray:
-    if name in _MONTHS:
-        return days.view("datetime64[D]").astype("datetime64[M]").view(np.int64) // _MONTHS[name]
-    return days if name == "daily" else (days + 3) // 7  # day 0 was a Thursday
+    period = "monthly" if name in _MONTHS else name
+    return period_numbers(days.view("datetime64[D]"), period) // _MONTHS.get(name, 1)
 
 
 def _taken(values: Floats, rows: Indices) -> Floats:

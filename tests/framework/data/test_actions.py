@@ -150,6 +150,7 @@ def test_rolls_by_ratio_keep_returns_and_are_the_default():
     bars = bars_of(SPLICED)
     assert bars.close[:, 0] == approx([100, 102, 103, 103 * 110 / 108])
     assert (bars.close / bars.share_factor)[:, 0] == approx(SPLICED["Close"])
+    assert "one unit is not one contract" in bars.notes[0]
 
 
 def test_futures_that_go_negative_roll_by_difference():

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from barwise.arrays import Flags, Indices
+from barwise.arrays import AnyArray, Flags, Indices
 
 _MISSING = ["", "null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "nd", "n.a.", "."]
 _MISSING += ["-", "--", "\u2013", "\u2014", "\\n"]
@@ -18,6 +18,10 @@ class Spellings(NamedTuple):
 
     texts: pa.Array
     codes: Indices
+
+    def by_row(self) -> AnyArray:
+        cells: AnyArray = self.texts.to_numpy(zero_copy_only=False)[self.codes]
+        return cells
 
     def are_missing(self) -> Flags:
         """For each text, whether it is a way to write that there is no value."""

@@ -14,7 +14,7 @@ from barwise.data.parsing.numbers import Numbers, read_numbers, read_splits
 from barwise.data.parsing.rows import Rows, counted, joined, stacked
 from barwise.data.parsing.times import read_times
 from barwise.data.tables.header import is_date
-from barwise.data.tables.names import plain
+from barwise.data.tables.names import UNSIGNED, plain
 from barwise.data.tables.sheet import EmptyTable, Sheet
 from barwise.errors import DataError
 
@@ -68,6 +68,9 @@ def _checked_numbers(
     for series in layout.series:
         if (column := series.fields.get("split")) is not None:
             numbers[column] = read_splits(sheet, column, numbers[column])
+    for column in needed:
+        if plain(sheet.headers[column]) in UNSIGNED:
+            numbers[column] = numbers[column]._replace(values=abs(numbers[column].values))
     is_data = _data_rows(sheet, layout, local, [numbers[column] for column in needed], options)
     _refuse_stray_cells(sheet, is_data)
     for column in needed:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from barwise.data.options import ReadOptions
-from barwise.data.parsing.cells import first_cells, is_numeric
+from barwise.data.parsing.cells import first_cells, is_numeric, spellings
+from barwise.data.parsing.likeness import MOST_FIELDS, are_in_another_order, form_bars
 from barwise.data.parsing.times import is_clock
 from barwise.data.tables.header import is_date
 from barwise.data.tables.names import ROLE_OF, ROLES, find_column, plain, role_of
@@ -57,13 +58,38 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
                 if any(role_of(headers[c]) or headers[c] in chosen.values() for c in own)
             }
         series = [_series(sheet, headers, own, chosen, name) for name, own in by_ticker.items()]
+        _refuse_other_dates(sheet, time, options, is_wide=len(series) > 1)
         return Layout(time, clock, None, series)
 
     symbol = _symbol_column(sheet, chosen, (time, clock))
-    if not chosen.get("close") and _are_symbols(headers, rest, symbol):
+    is_wide = not chosen.get("close") and _are_symbols(headers, rest, symbol)
+    _refuse_other_dates(sheet, time, options, is_wide)
+    if is_wide:
+        if not options.symbols and form_bars(sheet, rest):
+            raise DataError(
+                f"{sheet.source} seems to hold an open, a high, a low and a close among "
+                f"{_listed(headers)}. Name each, as `columns: {{open: ..., close: ...}}`. "
+                "If the columns are symbols, list them under `symbols`."
+            )
         return Layout(time, clock, None, _closes_by_symbol(sheet, rest))
     rest = [column for column in rest if column != symbol]
     return Layout(time, clock, symbol, [_series(sheet, headers, rest, chosen)])
+
+
+def _refuse_other_dates(sheet: Sheet, time: int, options: ReadOptions, is_wide: bool) -> None:
+    """Series that were pasted side by side, each with its own dates, do not share their rows."""
+    for column, cells in enumerate(sheet.columns):
+        is_namesake = sheet.headers[column].removesuffix(".1") == sheet.headers[time]
+        may_be_dates = is_namesake or (is_wide and not is_numeric(cells))
+        if column > time + 1 and may_be_dates and _holds_dates(cells, options):
+            own, first = (spellings(sheet.columns[c]) for c in (column, time))
+            differs = own.by_row() != first.by_row()
+            if (differs := differs & ~own.are_missing()[own.codes]).any():
+                raise sheet.error(
+                    int(differs.argmax()),
+                    f"columns {time + 1} and {column + 1} hold different dates. "
+                    "Give all series one column of dates, or each a file of its own.",
+                )
 
 
 def _are_symbols(headers: list[str], columns: list[int], symbol: int | None) -> bool:
@@ -92,8 +118,9 @@ def _name_columns(sheet: Sheet, options: ReadOptions) -> None:
         sheet.headers = [*options.columns] + ["#"] * (count - len(options.columns))
     elif not any(sheet.headers):
         sheet.headers = _usual_order(sheet, options)
-    elif {"o", "h", "l", "c"} <= {name.lower() for name in sheet.headers}:
-        sheet.headers = [_INITIALS.get(name.lower(), name) for name in sheet.headers]
+    elif count <= MOST_FIELDS and {"o", "h", "l", "c"} <= {name.lower() for name in sheet.headers}:
+        given = (options.columns or {}).values()
+        sheet.headers = [n if n in given else _INITIALS.get(n.lower(), n) for n in sheet.headers]
 
 
 def _usual_order(sheet: Sheet, options: ReadOptions) -> list[str]:
@@ -110,7 +137,7 @@ def _usual_order(sheet: Sheet, options: ReadOptions) -> list[str]:
             names[column] = "symbol"
         elif "date" in names and any(samples[column:]):
             numbers.append(column)
-    if len(numbers) in (0, 2, 3) or (len(numbers) == 6 and _follows(sheet, *numbers[3:5])):
+    if len(numbers) in (0, 2, 3) or (len(numbers) > 3 and are_in_another_order(sheet, numbers)):
         raise DataError(
             f"{sheet.source} has no header, and its columns are not clearly open, high, low, "
             "close and volume. Name them in order, as `columns: [date, close, volume]`."
@@ -119,13 +146,6 @@ def _usual_order(sheet: Sheet, options: ReadOptions) -> list[str]:
     for column, name in zip(numbers, fields, strict=False):
         names[column] = name
     return names
-
-
-def _follows(sheet: Sheet, close: int, other: int) -> bool:
-    """Whether a column moves with the close, as an adjusted close does and a volume does not."""
-    first, second = (pd.to_numeric(sheet.columns[c].iloc[:20], "coerce") for c in (close, other))
-    ratio = second / first
-    return bool(ratio.max() <= 1 and ratio.std() < 0.02 * ratio.mean())
 
 
 def _all_match(pattern: str, cells: list[str]) -> bool:

@@ -18,7 +18,7 @@ from barwise.errors import SettingError
 NO_TIME = np.timedelta64("NaT", "us")
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[AaPp]\.?[Mm]\.?)?"
-_ZONE = r"(?:GMT|UTC)?\s?[+-](?:1[0-4]|0?\d)(?::?[0-5]\d)?|[A-Z]{1,4}"
+_ZONE = r"(?:GMT|UTC)?\s?[+-](?:1[0-4]|0?\d)(?::?[0-5]\d)?|[A-Z]{1,4}|[A-Za-z]+/[A-Za-z_/]+"
 _STAMP = rf"^(?P<date>.*?)(?:,?[T\s_]+(?:at )?(?P<clock>{_CLOCK}|\d{{6}})\s*(?P<zone>{_ZONE})?)?$"
 _OFFSET_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2, "JST": 9}
 
@@ -57,7 +57,8 @@ def read_times(sheet: Sheet, column: int, clock: int | None, date_format: str | 
 def _read_column(sheet: Sheet, column: int, date_format: str | None) -> Stamps:
     cells = sheet.columns[column]
     if isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.end_time.dt.normalize()
+        starts, last_days = cells.dt.start_time, cells.dt.end_time.dt.normalize()
+        cells = last_days.where(last_days > starts, starts)
     if cells.dtype.kind == "M":
         index = pd.DatetimeIndex(cells).as_unit("us")
         local = index.tz_localize(None).to_numpy()
@@ -68,6 +69,11 @@ def _read_column(sheet: Sheet, column: int, date_format: str | None) -> Stamps:
     if not date_format and (counts := _counts(cells)) is not None:
         is_serial = np.nanmax(counts) < 1e5
         sheet.facts["dates"] = "spreadsheet day numbers" if is_serial else "since 1970, in UTC"
+        # A spreadsheet saves 1705017600000 as 1.70502E+12, which is hours off.
+        known = counts[counts > 1e11]
+        if len(known) > 2 and all(float(f"{count:.6g}") == count for count in known[:50]):
+            problem = "the times have been rounded to six digits, as a spreadsheet does."
+            raise sheet.error(0, f"{problem} Use the file as it was downloaded.")
         return _from_day_numbers(counts) if is_serial else _from_epochs(counts)
     texts, codes = spellings(cells)
     try:
@@ -139,10 +145,10 @@ def _from_text(sheet: Sheet, texts: pa.Array, date_format: str | None) -> tuple[
 
 def _with_clock(stamps: Stamps, written: Spellings) -> Stamps:
     texts = written.texts
-    # As numbers, 09:30 and 09:30:00 have lost their leading zeros: 930 and 93000.
+    # As numbers, 09:30 and 09:30:00 have lost their leading zeros: 930 and 93000. 9 is an hour.
     is_number = pc.utf8_is_digit(texts)
     longest = pc.max(pc.utf8_length(texts.filter(is_number))).as_py() or 0
-    padded = pc.utf8_rpad(pc.utf8_lpad(texts, 6 if longest > 4 else 4, "0"), 6, "0")
+    padded = pc.utf8_rpad(pc.utf8_lpad(texts, longest + longest % 2, "0"), 6, "0")
     pattern = rf"^(?P<clock>.*?)\s*(?P<zone>[+-](?:1[0-4]|0\d):?\d\d|{'|'.join(_OFFSET_HOURS)})?$"
     clocks, zones = _fields(pc.if_else(is_number, padded, texts), pattern)
     clock = np.where(written.are_missing(), NO_TIME, _by_distinct(clocks, _read_clocks))

@@ -10,6 +10,7 @@ from barwise.data.parsing.rows import Rows
 from barwise.errors import SettingError
 
 DAY = 86_400 * 10**6
+_QUARTER_DAY = np.timedelta64(6, "h")
 # Tried in turn on offsets that change with the season.
 _MARKET_ZONES = ["America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"]
 _MARKET_ZONES += ["Europe/London", "Europe/Berlin", "Europe/Athens", "Asia/Jerusalem"]
@@ -27,7 +28,9 @@ def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
         local = np.where(np.isnat(offset), local, _on_clock(local - offset, timezone))
     # Midnight as written is a date, whatever the zone.
     days = np.where(is_midnight, rows.time, local).astype("datetime64[D]").astype(local.dtype)
-    if _is_daily(rows, days):
+    # Two bars, one of them in the morning, may as well be intraday ones with a night between.
+    is_unsure = np.bincount(rows.code).max() < 3 and ((local - days) // _QUARTER_DAY == 1).any()
+    if not is_unsure and _is_daily(rows, days):
         if offset is not None and not timezone:
             _check_utc_dates(rows, offset, notes)
         return replace(rows, time=days, offset=None, zone=None)

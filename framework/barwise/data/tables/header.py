@@ -16,7 +16,7 @@ _DATE = re.compile(
     r"|[^\W\d]{3,9}[-/. ]{1,2}(\d\d?(st|nd|rd|th)?[-/., ]{1,2})?\d{2,4}"
     r"|\d{4}[-/]([^\W\d]{3,9}[-/])?\d\d"
     r"|((1[89]|2[01])\d{6}|-?\d{9,19})(\.0+)?)"
-    r"(,?[T _]+(at )?\d[\d:.]*[\w :+-]*)?"
+    r"(,?[T _]+(at )?\d[\d:.]*[\w :/+-]*)?"
 )
 _NUMBER = re.compile(r"[^\d;|\t]{0,5}\d[\d.,'\s]*([eE][-+]?\d+)?[^\d;|\t]{0,5}")
 
@@ -45,6 +45,11 @@ def is_data(row: list[str], date_format: str | None) -> bool:
     dated = next((i for i, cell in enumerate(row[:20]) if is_date(cell, date_format)), None)
     others = (cell for i, cell in enumerate(row) if i != dated and len(cell) < 60)
     return dated is not None and any(map(_NUMBER.fullmatch, others))
+
+
+def is_remark(row: list[str], date_format: str | None) -> bool:
+    """Whether a row has neither a date nor a number."""
+    return not any(is_date(cell, date_format) or _NUMBER.fullmatch(cell[:60]) for cell in row)
 
 
 def names_roles(row: list[str], options: ReadOptions) -> bool:
@@ -93,13 +98,16 @@ def fields_and_tickers(first: list[str], second: list[str]) -> tuple[list[str], 
 
 def _two_row_header(rows: list[list[str]]) -> Header | None:
     """A row of fields and a row of symbols, and perhaps a third that names the dates."""
-    filled = [i for i, row in enumerate(rows) if _width(row) > 1 and row[1]][-2:]
-    if len(filled) < 2:
+    filled = [i for i, row in enumerate(rows) if _width(row) > 1 and row[1]][-3:]
+    if len(filled) == 3 and all("close" in map(role_of, rows[i]) for i in filled[1:]):
+        del filled[1]  # the fields in words, above their codes
+    if len(filled := filled[-2:]) < 2:
         return None
     width = max(len(rows[i]) for i in filled)
     upper, lower = (padded(rows[i], width) for i in filled)
     below = [i for i in range(filled[1] + 1, len(rows)) if "time" in map(role_of, rows[i])]
-    if below:  # a workbook may have merged the cells that repeat
+    closes = [name for name in lower if role_of(name) == "close"]
+    if below or len(set(closes)) < len(closes):  # a workbook may have merged the cells that repeat
         for column in range(1, width):
             upper[column] = upper[column] or (lower[column] and upper[column - 1])
     if not (both := fields_and_tickers(upper, lower)):

@@ -5,9 +5,9 @@ import unicodedata
 
 # By role, with the better name first. Headers are compared as `plain` spells them.
 _NAMES = {
-    "time": "datetime date datum fecha data tradedate tradingday timestamp time gmttime localtime"
-    " opentime tsevent unix epoch zeit uhrzeit day month",
-    "symbol": "symbol ticker tic tscode code instrument asset pair stock name",
+    "time": "datetime date dates datum fecha data tradedate tradingday timestamp time gmttime"
+    " localtime opentime windowstart tsevent unix epoch zeit uhrzeit day month",
+    "symbol": "symbol ticker tic permno tscode code instrument asset pair stock name",
     "open": "open openprice opening openingprice pxopen first erster eroffn eroffnung"
     " eroffnungskurs ouverture ouv apertura abertura",
     "high": "high highprice pxhigh hoch haut plushaut maximo maxima massimo max",
@@ -16,7 +16,7 @@ _NAMES = {
     " lastprice price schlusskurs schluss zuletzt kurs cloture dernier cierre ultimo fechamento"
     " nav value",
     "volume": "volume vol pxvolume totalvolume sharestraded stuecke stucke volumen tickvol"
-    " tickvolume",
+    " tickvolume tottrdqty ttltrdqnty",
     "adj_close": "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjustedcloseprice"
     " adjusted adjprice adjustedprice",
     "dividend": "dividend dividends exdividend divcash dividendamount cashdividend div",
@@ -25,6 +25,9 @@ _NAMES = {
 }
 ROLES = {role: names.split() for role, names in _NAMES.items()}
 ROLE_OF = {name: role for role, names in ROLES.items() for name in names}
+
+# In these columns of CRSP's, a minus only marks a quote on a day with no trade.
+UNSIGNED = ("prc", "openprc", "askhi", "bidlo")
 
 MEMBERSHIP_ROLES = {
     "symbol": ROLES["symbol"],
@@ -35,7 +38,8 @@ MEMBERSHIP_ROLES = {
 
 def plain(header: str) -> str:
     """A header without case, accents, punctuation, a leading number or a unit in brackets."""
-    header = re.sub(r"^\d\. |(?<=\w) ?[(\[](?!(?i:adj))[^()\[\]]*[)\]]", "", header[:200])
+    header = re.sub(r"^\d\. |(?<=\w) ?[(\[](?!(?i:adj))[^()\[\]%]*[)\]]", "", header[:200])
+    header = header.replace("%", "pct")  # a dividend in percent is a yield
     return re.sub(r"[^a-z0-9]", "", unicodedata.normalize("NFKD", header).lower())
 
 

@@ -43,7 +43,9 @@ class Sheet:
 
     def cell(self, column: int, row: int) -> str:
         value = self.columns[column].iloc[row]
-        return "" if pd.isna(value) else str(value).strip()
+        if pd.isna(value):
+            return ""
+        return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
 
     def label(self, column: int) -> str:
         return repr(self.headers[column]) if self.headers[column] else f"column {column + 1}"

@@ -13,7 +13,15 @@ import pyarrow.csv
 
 from barwise.data.memory import require_room_for_table
 from barwise.data.options import ReadOptions
-from barwise.data.tables.header import HEAD_ROWS, find_header, is_data, is_date, names_roles, padded
+from barwise.data.tables.header import (
+    HEAD_ROWS,
+    find_header,
+    is_data,
+    is_date,
+    is_remark,
+    names_roles,
+    padded,
+)
 from barwise.data.tables.names import role_of
 from barwise.data.tables.sheet import EmptyTable, Sheet
 from barwise.errors import DataError, SettingError
@@ -21,6 +29,7 @@ from barwise.errors import DataError, SettingError
 LONGEST_LINE = 2_000_000
 BLOCK = 2_000_000
 SPARE_CELLS = 8
+FOOTER_LINES = 30
 SEPARATORS = {";": "semicolon", "\t": "tab", "|": "bar", ",": "comma", " ": "spaces"}
 
 _BLANKS = ["", "null", "NULL", "NaN", "nan", "NA", "N/A"]
@@ -73,7 +82,7 @@ def _read(text: IO[str], source: str, options: ReadOptions) -> Sheet:
     start = "".join(lines[skipped:])
     try:
         types = _types(sheet, sample, options)
-        sheet.columns = _read_regular(_blocks(start, text, sheet), separator, types)
+        sheet.columns = _read_regular(_blocks(start, text, sheet), separator, types, options)
     except pa.ArrowInvalid:
         text.seek(0)
         for _ in range(skipped):
@@ -139,7 +148,9 @@ def _types(sheet: Sheet, sample: list[list[str]], options: ReadOptions) -> list[
     return types
 
 
-def _read_regular(blocks: Iterator[bytes], separator: str, types: list[Any]) -> list[pd.Series]:
+def _read_regular(
+    blocks: Iterator[bytes], separator: str, types: list[Any], options: ReadOptions
+) -> list[pd.Series]:
     """The fast road. Raises `ArrowInvalid` unless every row is like the first ones."""
     if separator == " ":
         raise pa.ArrowInvalid("runs of spaces are one separator, which Arrow cannot express")
@@ -154,15 +165,34 @@ def _read_regular(blocks: Iterator[bytes], separator: str, types: list[Any]) -> 
             pyarrow.csv.ConvertOptions(column_types=typed, null_values=_BLANKS, check_utf8=False),
         )
 
+    def parse_evened(block: bytes) -> pa.Table:
+        try:
+            return parse(block)
+        except pa.ArrowInvalid:
+            return parse(_evened(block, separator, len(types), options.date_format))
+
     # Blocks are parsed while the next ones are still being unpacked.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        tables = list(pool.map(parse, blocks))
+        tables = list(pool.map(parse_evened, blocks))
     if not tables:
         return []
     table = pa.concat_tables(tables)
     del tables  # so that each column's memory is free for the next as soon as it is converted
     frame = table.to_pandas(split_blocks=True, self_destruct=True)
     return [column for _, column in frame.items()]
+
+
+def _evened(block: bytes, separator: str, width: int, date_format: str | None) -> bytes:
+    """The block with short rows padded, and remarks such as a footer made empty."""
+    lines = block.decode().split("\n")
+    for number, line in enumerate(lines):
+        if line and (line.count(separator) != width - 1 or number >= len(lines) - FOOTER_LINES):
+            rows, _ = _split([line], separator)
+            if not rows or line.count('"') % 2:  # an enormous cell, or one of several lines
+                return block
+            padding = separator * (width - len(rows[0]))
+            lines[number] = "" if is_remark(rows[0], date_format) else line + padding
+    return "\n".join(lines).encode()
 
 
 def _read_ragged(blocks: Iterator[bytes], sheet: Sheet) -> list[pd.Series]:
