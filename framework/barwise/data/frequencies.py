@@ -1,9 +1,16 @@
-"""Refusing coarse bars among finer ones, where their prices would be out of time."""
+"""Refusing coarse bars among finer ones, where their prices would be out of time.
+
+A bar dated at its start shows its close early, and one dated at its end has a stale open. So only
+closes that are dated at the end of their period may lie among finer bars.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from barwise.arrays import Indices
 from barwise.bars import Bars
+from barwise.data.resampling import Periods
 from barwise.errors import DataError
 
 _DAY = np.timedelta64(1, "D")
@@ -12,40 +19,40 @@ LEAST_BARS = 3  # fewer show no rhythm
 LEAST_INTRADAY_BARS = 6  # since a thinly traded symbol keeps one briefly by chance
 
 
-def refuse_mixed_frequencies(bars: Bars, stamped: str) -> None:
-    """A bar dated at its start shows its close early, and one dated at its end has a stale open.
+def refuse_mixed_frequencies(bars: Bars, stamped: str, resample: str | None = None) -> None:
+    """With `resample`, the coarse bars that fit into its periods are let through."""
+    for column, rows, period in _coarse_symbols(bars):
+        are_at_ends = stamped == "end" or _are_at_ends(bars, rows, period)
+        has_opens = (bars.open[rows, column] != bars.close[rows, column]).any()
+        if are_at_ends and not has_opens:
+            continue
+        if resample and _fit(bars, rows, are_at_ends, Periods(bars, resample, stamped)):
+            continue
+        harm = "opens would be traded late" if are_at_ends else "closes would be seen early"
+        hint = " If each close was known at the time beside it, set `stamped: end`."
+        raise DataError(
+            f"{bars.symbols[column]} has {period} bars, and other symbols have bars within them, "
+            f"so its {harm}. Load bars of one frequency, or set `resample` to a period that "
+            f"holds each of them whole.{'' if has_opens else hint}"
+        )
 
-    So only closes that are dated at the end of their period may lie among finer bars.
-    """
+
+def _coarse_symbols(bars: Bars) -> Iterator[tuple[int, Indices, str]]:
+    """The column, rows and period of each symbol with regular bars that have others within."""
     is_priced = ~np.isnan(bars.close)
     adjacent = np.count_nonzero(is_priced[1:] & is_priced[:-1], axis=0)
     counts = np.count_nonzero(is_priced, axis=0)
-    for column in np.flatnonzero((counts >= LEAST_BARS) & (2 * adjacent < counts)):
+    for column in np.flatnonzero((counts >= LEAST_BARS) & (2 * adjacent < counts)).tolist():
         rows = np.flatnonzero(is_priced[:, column])
-        if not (period := _period_spanning_others(bars, rows)):
+        days = np.diff(bars.time[rows]) / _DAY
+        step = np.median(days)
+        if np.mean((abs(days / step - 1) < 0.15) & (np.diff(rows) > 1)) <= 0.5:
             continue
-        what = f"{bars.symbols[column]} has {period} bars, and other symbols have bars within them"
-        remedy = "Load bars of one frequency, or set `resample` to a period that holds them all."
-        if (bars.open[rows, column] != bars.close[rows, column]).any():
-            raise DataError(
-                f"{what}, so its closes would be seen early or its opens traded late. {remedy}"
-            )
-        if stamped != "end" and not _are_at_ends(bars, rows, period):
-            raise DataError(
-                f"{what}, so its closes would be seen early. {remedy} "
-                "If each close was known at the time beside it, set `stamped: end`."
-            )
-
-
-def _period_spanning_others(bars: Bars, rows: Indices) -> str | None:
-    """The period of the bars at `rows`, if they are regular and most have other bars within."""
-    days = np.diff(bars.time[rows]) / _DAY
-    step = np.median(days)
-    if np.mean((abs(days / step - 1) < 0.15) & (np.diff(rows) > 1)) <= 0.5:
-        return None
-    if step < 1:
-        return f"{step * 1440:g}-minute" if len(rows) >= LEAST_INTRADAY_BARS else None
-    return next((name for size, name in _CALENDAR.items() if abs(step / size - 1) < 0.15), None)
+        if step < 1 and len(rows) >= LEAST_INTRADAY_BARS:
+            yield column, rows, f"{step * 1440:g}-minute"
+        for size, name in _CALENDAR.items():
+            if abs(step / size - 1) < 0.15:
+                yield column, rows, name
 
 
 def _are_at_ends(bars: Bars, rows: Indices, period: str) -> bool:
@@ -53,3 +60,15 @@ def _are_at_ends(bars: Bars, rows: Indices, period: str) -> bool:
     if period == "weekly":  # a Sunday ends the week for some vendors, and starts it for others
         return bool(np.median(dates.day_of_week) in (4, 5))
     return period in _CALENDAR.values() and bool(np.median(dates.day) > 25)
+
+
+def _fit(bars: Bars, rows: Indices, are_at_ends: bool, periods: Periods) -> bool:
+    """Whether each of the bars at `rows` lies within one of the periods."""
+    time = bars.time[rows]
+    reach = np.median(np.diff(time)) * 0.6  # from Monday to Friday, and short of any next month
+    if are_at_ends:
+        others = bars.time.searchsorted(time - reach)
+    else:
+        others = bars.time.searchsorted(time + reach, side="right") - 1
+    own, other = periods.starts.searchsorted([rows, others], side="right")
+    return bool((own == other).all())

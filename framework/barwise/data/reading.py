@@ -83,6 +83,8 @@ def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) 
     del panel, rows  # a large table should not be held in every form at once
     bars.notes = (*notes, *suspect_notes(find_suspects(bars)))
     final = narrowed(bars, options, is_selected=True)
+    if options.resample:
+        refuse_mixed_frequencies(bars, options.stamped, options.resample)
     refuse_mixed_frequencies(final, options.stamped)
     return Reading(final, bars, adjustment, facts)
 

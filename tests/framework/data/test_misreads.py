@@ -39,7 +39,7 @@ def test_coarse_closes_dated_at_their_start_are_refused(fine, coarse, name):
 @pytest.mark.parametrize("period", ["ME", "W-FRI"])
 def test_coarse_bars_dated_at_their_end_may_have_no_opens(period):
     assert bw.Bars.from_frame(mixed(DAYS, every(period))).symbols == ("C", "F")
-    with pytest.raises(bw.DataError, match="opens traded late"):
+    with pytest.raises(bw.DataError, match="opens would be traded late"):
         bw.Bars.from_frame(mixed(DAYS, every(period), open=9.0))
 
 
@@ -47,6 +47,25 @@ def test_resampling_makes_one_frequency():
     bars = bw.Bars.from_frame(mixed(DAYS, every("MS"), open=9.0), resample="monthly")
     assert bars.index.day.tolist() == [31, 29, 29, 30]
     assert bars.open.tolist() == [[9, 10]] * 4
+
+
+@pytest.mark.parametrize(
+    ("dated", "period", "fits"),
+    [
+        ("W-MON", "weekly", True),
+        ("W-FRI", "weekly", True),
+        ("W-SUN", "weekly", False),
+        ("W-MON", "monthly", False),
+        ("MS", "weekly", False),
+    ],
+)
+def test_resampling_must_hold_each_coarse_bar_whole(dated, period, fits):
+    frame = mixed(DAYS, every(dated), open=9.0)
+    if fits:
+        assert (bw.Bars.from_frame(frame, resample=period).open[:-1] == [9, 10]).all()
+    else:
+        with pytest.raises(bw.DataError, match="seen early"):
+            bw.Bars.from_frame(frame, resample=period)
 
 
 def test_a_thinly_traded_symbol_is_no_other_frequency():
