@@ -77,9 +77,17 @@ class Settings(Section):
     cash_rate: YearlyRate = Field(0.0, description="Yearly interest earned on cash.")
     debt_rate: YearlyRate = Field(0.0, description="Yearly interest paid on debt.")
     borrow_rate: YearlyRate = Field(0.0, ge=0, description="Yearly fee on shorted stock.")
-    risk_free: YearlyRate = Field(0.0, description="Yearly rate for Sharpe, Sortino and alpha.")
+    risk_free: YearlyRate = Field(0.0, description="Yearly, for Sharpe. By default `cash_rate`.")
     benchmark: Any = Field(None, description="A symbol of the data, or a data section of its own.")
     metrics: list[str] = Field([], description="Metric plugins to add to the results.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _risk_free_follows_cash(cls, given: Any) -> Any:
+        """Or interest alone would give an account that is mostly in cash a fine Sharpe ratio."""
+        if isinstance(given, dict) and "cash_rate" in given:
+            return {"risk_free": given["cash_rate"]} | given
+        return given
 
     @model_validator(mode="after")
     def _maintenance_within_initial(self) -> Self:

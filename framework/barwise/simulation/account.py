@@ -33,6 +33,12 @@ class Account:
         self._columns = {symbol: column for column, symbol in enumerate(market.symbols)}
         self._allocator: Allocator | None = None
         self._equity = -1, 0.0
+        factor = broker.bars.share_factor
+        self._rescaled = {  # contracts whose units are not contracts
+            column
+            for column, multiplier in enumerate(broker.ledger.multiplier)
+            if multiplier != 1 and factor is not None and (abs(factor[:, column] - 1) > DUST).any()
+        }
         self._own_bars: dict[int, Indices] = {}
         self._forecasts: dict[int, Floats] = {}
         self._tables: defaultdict[str, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
@@ -122,6 +128,12 @@ class Account:
         if not units:
             return None
         broker, bar = self._broker, self._market._end - 1
+        if self._rescaled and column in self._rescaled and units.is_integer():
+            raise OrderError(
+                f"{units:g} units of {symbol} look like contracts, but its prices are adjusted by "
+                "ratios, so a unit is not one contract. Give `roll: difference` under `data`, or "
+                "size by money, as account.target does."
+            )
         order = broker.new_order(bar, column, units, "market")
         if tag:
             order.tag = str(tag)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from barwise.arrays import AnyArray, Flags, Floats, Indices, Times
-from barwise.bars import Bars
+from barwise.bars import FIELDS, Bars
 from barwise.errors import BarwiseError, suggest
 
 
@@ -77,5 +77,5 @@ class Market:
         try:
             return self._features[name][: self._end]
         except KeyError:
-            remedy = suggest(name, self._features)
+            remedy = f"Write market.{name}." if name in FIELDS else suggest(name, self._features)
             raise BarwiseError(f"there is no feature or column '{name}'. {remedy}") from None

@@ -77,6 +77,8 @@ class RestingOrders:
                 continue
             # A stop-limit can trade at the opening price later in the bar, so ask the open alone.
             if (price := resting.match(Candle(*[candle.open] * 4))) is not None:
+                if not self._has_opens and (limit := resting.order.limit) is not None:
+                    price = min(max(limit, candle.low), candle.high)  # a gap cannot be shown
                 matches = gapped_exits if resting.order.reduce_only else at_open
                 matches.append((resting.order, price))
             elif (price := resting.match(candle)) is not None:
@@ -142,8 +144,9 @@ class RestingOrders:
                 self._sleep_bracket(bar, entry, units, price)
                 continue
             certain = candle.after(price)
-            if price == entry.limit and entry.stop is not None and (entry.stop - price) * units > 0:
-                # A stop-limit that filled on the way back: the bar's extreme may have set it off.
+            # A stop-limit that filled on the way back may have been set off by the bar's extreme.
+            came_back = price == entry.limit and ((entry.stop or price) - price) * units > 0
+            if came_back or not self._has_opens:
                 certain = Candle(
                     price, max(price, candle.close), min(price, candle.close), candle.close
                 )

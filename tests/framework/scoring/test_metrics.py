@@ -129,3 +129,9 @@ def test_a_benchmark_need_not_reach_back_before_the_first_scored_bar():
     series = pd.Series([100.0, 110], index=weekdays(2, "2024-01-03"))
     metrics = play(make_bars(A=[1] * 4), start="2024-01-03", benchmark=series).metrics
     assert metrics["benchmark_return"] == approx(0.1)
+
+
+def test_interest_on_idle_cash_does_not_raise_the_sharpe_ratio():
+    bars, steps = random_walk(500), [target(S000=0.01)]
+    paid = play(bars, *steps, cash_rate=0.05).metrics["sharpe"]
+    assert paid == play(bars, *steps, cash_rate=0.05, risk_free=0.05).metrics["sharpe"] < 2

@@ -228,3 +228,9 @@ def test_the_high_that_set_off_a_stop_limit_is_not_its_profit():
 def test_without_opens_a_bracket_starts_after_the_close_that_filled_it():
     bars = bw.Bars(weekdays(3), ["A"], [100] * 3, high=[100, 115, 112], low=[99] * 3)
     assert fills(play(bars, order("A", 1, take_profit=110))) == [(1, 1, 100), (2, -1, 110)]
+
+
+def test_without_opens_a_limit_gains_nothing_from_a_better_close():
+    bars = bw.Bars(["2024-01-01", "2024-01-02"], ["A"], [100, 82], high=[100, 120], low=[100, 80])
+    assert fills(play(bars, order("A", 1, limit=95, take_profit=110))) == [(1, 1, 95)]
+    assert fills(play(bars, order("A", 1, limit=95, stop_loss=90))) == [(1, 1, 95), (1, -1, 90)]

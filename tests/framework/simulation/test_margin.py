@@ -3,6 +3,7 @@
 import pytest
 from pytest import approx
 
+import barwise as bw
 from helpers import fills, make_bars, order, play, target
 
 
@@ -82,3 +83,11 @@ def test_the_proceeds_of_a_short_sale_earn_nothing():
     bars = make_bars(A=[100] * 3)
     short = play(bars, order("A", -5), cash=1000, cash_rate=0.365)
     assert short.equity.tolist() == approx([1000, 1001, 1002.001])
+
+
+def test_whole_contracts_are_refused_where_a_unit_is_not_a_contract():
+    bars = make_bars(F=[100, 100], share_factor=[1, 0.8])
+    instruments = {"F": {"multiplier": 25, "margin": 0.1}}
+    with pytest.raises(bw.OrderError, match="roll: difference"):
+        play(bars, order("F", 1), instruments=instruments)
+    assert fills(play(bars, target(F=0.5), instruments=instruments)) == [(1, 20, 100)]

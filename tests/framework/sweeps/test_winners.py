@@ -45,7 +45,9 @@ def test_seeds_count_by_their_median_and_none_is_picked(swept, key):
     assert list(sweep.seeds["seeds"]) == [5, 5, 1]
 
 
-@pytest.mark.parametrize("keys", [{}, {"cash_rate": 0.05}, {"sweep__minimize": "max_drawdown"}])
+@pytest.mark.parametrize(
+    "keys", [{}, {"cash_rate": 0.05, "risk_free": 0}, {"sweep__minimize": "max_drawdown"}]
+)
 def test_sitting_still_never_wins(swept, project, keys):
     file = project / "run.yaml"
     file.write_text(
@@ -63,7 +65,7 @@ def test_with_no_defined_sharpe_there_is_no_winner(swept, tmp_path):
 
 def test_interest_alone_does_not_win(swept):
     section = {"strategies.hold.weight": [0.05, 0.5]}
-    winner = swept(section, strategies=HOLD, cash_rate=0.1, data__count=1000).winner
+    winner = swept(section, strategies=HOLD, cash_rate=0.1, risk_free=0, data__count=1000).winner
     assert winner.metrics["sharpe"] > winner.naive_metrics["sharpe"] + 3
     assert not winner.beats_naive
 

@@ -77,7 +77,7 @@ def test_more_strategies_make_each_harder_to_believe():
     "settings",
     [
         {},
-        {"cash_rate": 0.05},
+        {"cash_rate": 0.05, "risk_free": 0},
         {"risk_free": 0.05},
         {"risk_free": 0.05, "cash_rate": 0.05, "debt_rate": 0.01},
         {"risk_free": 0.05, "instruments": {"S000": {"margin": 0.1}}},
@@ -106,13 +106,13 @@ def test_dodging_a_few_bad_days_is_too_little_to_judge():
 @pytest.mark.parametrize("start", [None, "2001"])
 @pytest.mark.parametrize("weight", [0.5, 2, -1])
 def test_neutral_returns_take_out_exactly_the_interest_that_was_booked(start, weight):
-    rates = {"cash_rate": 0.05, "debt_rate": 0.08}
+    rates = {"cash_rate": 0.05, "debt_rate": 0.08, "risk_free": 0}
     result = bw.simulate(Hold(weight), WALK, leverage=3, start=start, **rates)
     assert neutral_returns(result) == pytest.approx(result.history.gross_returns, abs=1e-12)
 
 
 def test_interest_is_not_counted_and_the_reader_is_told():
-    found = verdict(with_tips(WALK), Tipped(), cash_rate=0.1)
+    found = verdict(with_tips(WALK), Tipped(), cash_rate=0.1, risk_free=0)
     assert found.lead.value == pytest.approx(
         verdict(with_tips(WALK), Tipped()).lead.value, abs=0.01
     )
