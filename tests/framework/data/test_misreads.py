@@ -128,6 +128,14 @@ def test_lookalikes_are_refused(read, table, message):
         read(table)
 
 
+@pytest.mark.parametrize("padding", ["", ","])
+def test_a_date_in_a_footer_neither_settles_nor_unsettles_the_order(read, padding):
+    bars = read(f"Date,Close\n20240112,10\n16 Jan 2024,11\nUpdated 05/01/2024{padding}")
+    assert bars.index.day.tolist() == [12, 16]
+    with pytest.raises(bw.DataError, match="order of day"):
+        read(f"Date,Close\n03/04/2020,10\n03/05/2020,11\nUpdated 25/05/2020{padding}")
+
+
 def test_a_dividend_in_percent_is_not_cash(read):
     bars = read("Date,Close,Dividend (%)\n2024-01-12,100,2\n2024-01-16,100,2")
     assert bars.close[:, 0].tolist() == [100, 100]

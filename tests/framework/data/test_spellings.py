@@ -217,7 +217,7 @@ DATE_STYLES = [
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     line_end=st.sampled_from(["\n", "\r\n"]),
     title=st.sampled_from([[], [["Prices, as of 2024-05-01"], []]]),
-    footer=st.sampled_from([[], [[], ["Downloaded 05/01/2024"]]]),
+    footer=st.sampled_from([[], [[], ["Downloaded 05/01/2024"]], [["Updated 05/01/2024"]]]),
 )
 def test_random_bars_in_random_spellings(
     tmp_path_factory,

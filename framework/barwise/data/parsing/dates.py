@@ -13,6 +13,7 @@ from barwise.arrays import Times
 _MONTHS = "jan ene gen|feb fev|mar mrz|apr avr abr|may mai mag|jun juin giu|jul juil lug"
 _MONTHS += "|aug aou ago|sep set|oct okt ott out|nov|dec dez dic"
 _MONTH_OF = {name: n for n, names in enumerate(_MONTHS.split("|"), 1) for name in names.split()}
+_AFTER_WORDS = re.compile(r"\W{0,5}[^\W\d]{2}\D{0,60}\d{1,4}[-/.]\d\d?[-/.]\d")
 _ORDERS = {"ymd": "year first", "dmy": "day first", "mdy": "month first"}
 
 
@@ -22,7 +23,10 @@ class UnclearOrder(Exception):
 
 def read_dates(texts: list[str]) -> tuple[Times, str]:
     """The dates, NaT where a text is none, and the order of their parts."""
-    parts = [_parts(text) for text in texts]
+    # A word before the numbers is a weekday if most dates have one, and else begins a footer.
+    worded = set(filter(_AFTER_WORDS.match, texts))
+    footers = worded if 2 * len(worded) <= sum(map(bool, texts)) else set()
+    parts = [_parts("" if text in footers else text) for text in texts]
     readings = {order: _read(parts, order) for order in _ORDERS}
     counts = {order: int((~np.isnat(dates)).sum()) for order, dates in readings.items()}
     best = [order for order in _ORDERS if counts[order] == max(counts.values())]
