@@ -168,6 +168,8 @@ class Bars:
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self.extras:
+            if name in FIELDS:
+                raise DataError(f"'{name}' is no extra column. Write bars.{name}.")
             raise DataError(f"The data has no extra column '{name}'. {suggest(name, self.extras)}")
         return self.extras[name]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,9 @@ class DataSource:
 
 def load_data(section: Any, registry: Registry) -> Bars:
     """The bars that a run file's `data` section describes."""
+    is_name = isinstance(section, str) and section not in registry.offers["data source"]
+    if is_name and re.fullmatch(r"(.:)?[^:]*[./*\\][^:]*", section):  # and not file.py:Class
+        raise SettingError((), f"this looks like a file. Write it as {{path: {section}}}.")
     shared = _shared_keys(section, registry) if isinstance(section, Mapping) else {}
     if shared:
         section = {key: value for key, value in section.items() if key not in shared}

@@ -179,3 +179,13 @@ def test_completed_bars_do_not_depend_on_where_the_data_ends():
     for count in range(1, 40):
         np.testing.assert_array_equal(average(bars.head(count)), average(bars)[:count])
     assert len(bw.simulate(Weekly(), bars).fills)
+
+
+def test_a_path_in_place_of_the_section_is_explained(tmp_path):
+    with pytest.raises(bw.SettingError, match=r"\{path: prices.csv\}"):
+        load_data("prices.csv", Registry(tmp_path))
+
+
+def test_a_field_asked_for_as_an_extra_column_is_explained():
+    with pytest.raises(bw.DataError, match=r"Write bars\.close"):
+        bw.Bars(["2024-01-02"], ["A"], [1.0])["close"]
