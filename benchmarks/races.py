@@ -129,15 +129,17 @@ RACES = [
         [ours("reading"), plain("reading", "pandas read_csv and pivot", with_pandas=True)],
     ),
     Race(
-        "sweep 400 SMA pairs on 5,000 bars, whole process",
+        "sweep 400 SMA pairs on 5,000 bars, first call",
         "sweep",
         {"count": 5000},
         [
-            ours("sweeps"),
-            ours("sweeps", "barwise (with verdict and report)", report=True),
+            ours("sweeps", "barwise (on crossings)", strategy="OnCrossings"),
+            ours("sweeps", "barwise (on every bar)", strategy="Crossover"),
+            ours(
+                "sweeps", "barwise (on crossings, with report)", strategy="OnCrossings", report=True
+            ),
             peer("raptorbt", tolerance=1e-3),
         ],
-        whole_process=True,
         once=True,
     ),
     Race(

@@ -22,12 +22,12 @@ class Minutes(bw.DataSource):
         return bw.Bars(symbols=["A"], **minute_bars(self.count))
 
 
-def sweep(count, report=False):
+def sweep(count, strategy, report=False):
     keys = {
         "data": {"source": f"{__file__}:Minutes", "count": count},
         "cash": CASH,
         "commission": {"rate": FEE},
-        "strategies": {"mine": {"use": f"{Path(__file__).parent}/barwise_engine.py:Crossover"}},
+        "strategies": {"mine": {"use": f"{Path(__file__).parent}/barwise_engine.py:{strategy}"}},
         "sweep": {"strategies.mine.fast": FASTS, "strategies.mine.slow": SLOWS},
     }
     return lambda: _sweep(keys, None, report)
