@@ -60,6 +60,13 @@ DTW_PATHS = [
     ours("alignment", "barwise (two threads)", threads=2),
 ]
 
+
+def command(title, job, **arguments):
+    return Race(
+        f"command: {title}", job, arguments, [ours("commands")], whole_process=True, once=True
+    )
+
+
 RACES = [
     Race("empty callback, 200,000 bars", "empty", BARS, [ours("engine"), *CALLBACK_PEERS]),
     Race(
@@ -178,4 +185,21 @@ RACES = [
         symbols=500,
     ),
     alone("alone: tsdm, 100 stocks x 10 years", "papers", "tsdm_run", days=2520, symbols=100),
+    command("--help", "command", words=["--help"]),
+    command("the quick start", "quick_start"),
+    command(
+        "weekly minimum variance, 20 stocks x 10 years",
+        "quick_start",
+        strategies={"top_momentum": {"allocator": "min_variance", "schedule": "weekly"}},
+    ),
+    command(
+        "1 M bars, with report", "large_run", strategy="Crossover", source="Minutes", count=10**6
+    ),
+    command(
+        "500 symbols x 10 years, with report",
+        "large_run",
+        strategy="Momentum",
+        source="Panel",
+        **PANEL,
+    ),
 ]

@@ -2,9 +2,12 @@ import json
 import tempfile
 from pathlib import Path
 
-from workloads import CASH, FASTS, FEE, SLOWS, minute_bars
+import pandas  # noqa: F401 (for `trials`: imports come before the clock, as the peer's do)
+from workloads import CASH, FASTS, FEE, SLOWS
 
 import barwise as bw
+
+HERE = Path(__file__).parent
 
 
 def _sweep(keys, workers, report):
@@ -15,19 +18,12 @@ def _sweep(keys, workers, report):
     return (trials.final_equity[trials.strategy == "mine"] - keys["cash"]).sum()
 
 
-class Minutes(bw.DataSource):
-    count: int = 0
-
-    def load(self):
-        return bw.Bars(symbols=["A"], **minute_bars(self.count))
-
-
 def sweep(count, strategy, report=False):
     keys = {
-        "data": {"source": f"{__file__}:Minutes", "count": count},
+        "data": {"source": f"{HERE}/sources.py:Minutes", "count": count},
         "cash": CASH,
         "commission": {"rate": FEE},
-        "strategies": {"mine": {"use": f"{Path(__file__).parent}/barwise_engine.py:{strategy}"}},
+        "strategies": {"mine": {"use": f"{HERE}/barwise_engine.py:{strategy}"}},
         "sweep": {"strategies.mine.fast": FASTS, "strategies.mine.slow": SLOWS},
     }
     return lambda: _sweep(keys, None, report)

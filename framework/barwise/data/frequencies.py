@@ -42,11 +42,19 @@ def _coarse_symbols(bars: Bars) -> Iterator[tuple[int, Indices, str]]:
     is_priced = ~np.isnan(bars.close)
     adjacent = np.count_nonzero(is_priced[1:] & is_priced[:-1], axis=0)
     counts = np.count_nonzero(is_priced, axis=0)
-    for column in np.flatnonzero((counts >= LEAST_BARS) & (2 * adjacent < counts)).tolist():
+    is_broken_up = 2 * adjacent < counts
+    if (np.diff(bars.time) < _DAY).any():  # two markets' sessions may overlap for an hour only
+        is_broken_up |= counts - adjacent > LEAST_INTRADAY_BARS
+    for column in np.flatnonzero((counts >= LEAST_BARS) & is_broken_up).tolist():
         rows = np.flatnonzero(is_priced[:, column])
         days = np.diff(bars.time[rows]) / _DAY
         step = np.median(days)
-        if np.mean((abs(days / step - 1) < 0.15) & (np.diff(rows) > 1)) <= 0.5:
+        is_regular = abs(days / step - 1) < 0.15
+        with_others_within = np.count_nonzero(is_regular & (np.diff(rows) > 1))
+        is_offset = (
+            step < 1 and is_regular.mean() > 0.5 and with_others_within >= LEAST_INTRADAY_BARS
+        )
+        if with_others_within <= len(days) / 2 and not is_offset:
             continue
         if step < 1 and len(rows) >= LEAST_INTRADAY_BARS:
             yield column, rows, f"{step * 1440:g}-minute"

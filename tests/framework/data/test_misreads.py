@@ -174,3 +174,27 @@ def test_footers_and_short_rows_stay_on_the_fast_road(read, monkeypatch):
     np.testing.assert_equal(read(table).volume[:, 0], [np.nan, 5])
     with pytest.raises(bw.DataError, match=r"line 3 and .*line 6"):
         read(table + "\n2024-01-16,12,5")
+
+
+def test_prices_in_32nds_are_not_read_as_thousands(tmp_path):
+    path = tmp_path / "ZN.csv"
+    path.write_text("Date,Close\n2024-01-02,110'165\n2024-01-03,110'310\n")
+    with pytest.raises(bw.DataError, match="32nds"):
+        bw.read_bars(path)
+    assert bw.read_bars(path, decimal=".").close[:, 0].tolist() == [110165, 110310]
+
+
+@pytest.mark.parametrize(("opens", "is_refused"), [("14:30", True), ("14:00", False)])
+def test_markets_whose_bars_overlap_for_part_of_the_day(opens, is_refused):
+    rows = [
+        (time, symbol, 100)
+        for day in pd.bdate_range("2024-01-08", periods=10).strftime("%F")
+        for symbol, start, count in [("SAP", "08:00", 9), ("IBM", opens, 7)]
+        for time in pd.date_range(f"{day} {start}", periods=count, freq="h")
+    ]
+    frame = pd.DataFrame(rows, columns=["time", "symbol", "close"])
+    if is_refused:
+        with pytest.raises(bw.DataError, match="seen early"):
+            bw.Bars.from_frame(frame)
+    else:
+        assert bw.Bars.from_frame(frame).shape == (130, 2)

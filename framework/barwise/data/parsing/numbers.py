@@ -37,9 +37,12 @@ def read_numbers(
             numbers[column] = Numbers(cells.to_numpy(np.float64, na_value=np.nan), None)
         else:
             written[column] = spellings(cells)
+    is_stated = decimal is not None
     decimal = decimal or _decimal_mark(sheet, {c: written[c] for c in columns if c in written})
     sheet.facts["decimal mark"] = "comma" if decimal == "," else "point"
     for column, spelled in written.items():
+        if column in columns and not is_stated:
+            _refuse_32nds(sheet, column, spelled)
         values = _parse(spelled.texts, decimal)
         unreadable = np.isnan(values) & ~spelled.are_missing()
         numbers[column] = Numbers(values[spelled.codes], unreadable[spelled.codes])
@@ -78,6 +81,22 @@ def _decimal_mark(sheet: Sheet, written: dict[int, Spellings]) -> str:
             "which. Set `decimal` to '.' or ','.",
         )
     return "," if votes < 0 else "."
+
+
+def _refuse_32nds(sheet: Sheet, column: int, spelled: Spellings) -> None:
+    """A bond at 110'165 is 110 and 16.5 thirty-seconds, but a Swiss 110'165 is a whole number."""
+    texts = spelled.texts
+    if not flags(pc.match_substring(texts, "'")).any():
+        return
+    fit = flags(pc.match_substring_regex(texts, r"^\d+'([0-2]\d|3[01])\d$"))
+    are_round = flags(pc.ends_with(texts, "'000"))
+    if (fit | spelled.are_missing())[spelled.codes].all() and (fit & ~are_round).any():
+        row = int((fit & ~are_round)[spelled.codes].argmax())
+        raise sheet.error(
+            row,
+            f"{sheet.cell(column, row)!r} may be a price in 32nds or have a thousands mark. "
+            "Convert 32nds to decimals, or else set `decimal`.",
+        )
 
 
 def _parse(texts: pa.Array, decimal: str) -> Floats:
