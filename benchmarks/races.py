@@ -111,11 +111,14 @@ RACES = [
         {"count": 750, "length": 20},
         [ours("alignment"), peer("aeon"), peer("tsdistances")],
     ),
-    Race(
-        "global alignment matrix, 150 x length 20",
-        "gak_matrix",
-        {"count": 150, "length": 20},
-        [ours("alignment"), peer("tslearn")],
+    *(
+        Race(
+            f"global alignment matrix, {count} x length {length}",
+            "gak_matrix",
+            {"count": count, "length": length},
+            [*DTW_PATHS[:-1], peer("tslearn")],
+        )
+        for count, length in [(150, 20), (64, 256)]
     ),
     Race(
         "SVM walk-forward, 5 refits on 300 windows of 20",

@@ -1,6 +1,5 @@
-from workloads import EPSILON, SIGMA, windows
-
 import barwise_native as native
+from workloads import EPSILON, SIGMA, windows
 
 
 def _on(instruction_set, work):
@@ -28,6 +27,6 @@ def lcss_matrix(count, length):
     return lambda: native.lcss_matrix(series, epsilon=EPSILON, threads=1)[1, -1]
 
 
-def gak_matrix(count, length):
+def gak_matrix(count, length, instruction_set=None):
     series = windows(count, length)
-    return lambda: native.gak_matrix(series, sigma=SIGMA, threads=1)[1, -1]
+    return _on(instruction_set, lambda: native.gak_matrix(series, sigma=SIGMA, threads=1)[1, -1])

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+
+import barwise as bw
 from workloads import (
     CASH,
     FAST,
@@ -13,8 +15,6 @@ from workloads import (
     daily_closes,
     minute_bars,
 )
-
-import barwise as bw
 
 
 class Empty(bw.Strategy):

@@ -1,9 +1,9 @@
 """barwise alone, on the features that peers are not compared on."""
 
 import numpy as np
-from workloads import CASH, FEE, daily_closes
 
 import barwise as bw
+from workloads import CASH, FEE, daily_closes
 
 
 class Stops(bw.Strategy):

@@ -2,12 +2,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from workloads import daily_closes, windows
 
 import barwise as bw
 from barwise_plugins.dtw_svm import DtwSvm
 from barwise_plugins.tsdm import Tsdm
 from barwise_plugins.tsdm.clusters import embed
+from workloads import daily_closes, windows
 
 
 def svm_steps(steps):

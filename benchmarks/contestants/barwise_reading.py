@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from workloads import daily_closes
 
 import barwise as bw
+from workloads import daily_closes
 
 
 def _price_file(days, symbols):

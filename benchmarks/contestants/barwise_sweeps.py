@@ -3,9 +3,9 @@ import tempfile
 from pathlib import Path
 
 import pandas  # noqa: F401 (for `trials`: imports come before the clock, as the peer's do)
-from workloads import CASH, FASTS, FEE, SLOWS
 
 import barwise as bw
+from workloads import CASH, FASTS, FEE, SLOWS
 
 HERE = Path(__file__).parent
 

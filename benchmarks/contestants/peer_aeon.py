@@ -1,4 +1,5 @@
 from aeon import distances
+
 from workloads import EPSILON, band_share, windows
 
 

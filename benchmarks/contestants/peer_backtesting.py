@@ -1,5 +1,6 @@
 import pandas as pd
 from backtesting import Backtest, Strategy
+
 from workloads import CASH, FAST, FEE, SLOW, UNITS, minute_bars
 
 

@@ -1,6 +1,7 @@
 import bt
 import numpy as np
 import pandas as pd
+
 from workloads import CASH, FEE, INVESTED, LOOKBACK, TOP, daily_closes
 
 

@@ -1,4 +1,5 @@
 from dtaidistance import dtw
+
 from workloads import windows
 
 

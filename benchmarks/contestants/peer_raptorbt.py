@@ -2,6 +2,7 @@ from itertools import product
 
 from raptorbt import BacktestConfig, Indicator, Strategy, run_strategies
 from raptorbt.strategy import orders
+
 from workloads import CASH, FAST, FASTS, FEE, SLOW, SLOWS, UNITS, minute_bars
 
 

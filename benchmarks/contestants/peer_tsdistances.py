@@ -1,4 +1,5 @@
 import tsdistances
+
 from workloads import EPSILON, band_share, windows
 
 

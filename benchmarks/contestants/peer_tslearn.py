@@ -1,5 +1,6 @@
 from tslearn import metrics
 from tslearn.svm import TimeSeriesSVR
+
 from workloads import SIGMA, windows
 
 

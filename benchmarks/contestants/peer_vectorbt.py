@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import vectorbt as vbt
+
 from workloads import (
     CASH,
     FAST,

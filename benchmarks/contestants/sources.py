@@ -1,8 +1,7 @@
 """The workloads as data sources, for run files."""
 
-from workloads import daily_closes, minute_bars
-
 import barwise as bw
+from workloads import daily_closes, minute_bars
 
 
 class Minutes(bw.DataSource):
