@@ -56,6 +56,8 @@ class Stage:
         self.all_bars = bars
         self.bars = bars.head(stop)
         self.terms = _terms(settings, registry, bars)
+        for model in self.terms.slippage:
+            model.prepare(self.bars)
         self.opened = self.terms.opening_bar(self.first)
         # One bar has no returns, so any count will do.
         self.per_year = periods_per_year(self.bars.local_time[self.opened :]) or 1.0
@@ -101,7 +103,8 @@ class Stage:
 
     def simulation(self) -> Simulation:
         """A new account. Cost models may keep state, so each account gets its own."""
-        return Simulation(self.all_bars, copy.deepcopy(self.terms), self.first, len(self.bars))
+        terms = copy.deepcopy(self.terms, {id(self.bars): self.bars})  # the bars are read-only
+        return Simulation(self.all_bars, terms, self.first, len(self.bars))
 
     def _benchmark(self) -> Floats | None:
         benchmark = self.settings.benchmark
@@ -136,7 +139,7 @@ def _terms(settings: Settings, registry: Registry, bars: Bars) -> Terms:
     for number, spec in enumerate(settings.slippage if is_list else [settings.slippage]):
         if spec is not None:
             with under("slippage", *([number] if is_list else [])):
-                slippage.append(registry.make("slippage", spec, default="rate"))
+                slippage.append(copy.deepcopy(registry.make("slippage", spec, default="rate")))
     for symbol in settings.instruments:
         if symbol not in bars.symbols:
             problem = f"there is no such symbol in the data. {suggest(symbol, bars.symbols)}"

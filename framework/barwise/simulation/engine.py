@@ -32,8 +32,6 @@ class Simulation:
         self.terms = terms
         self.first = first
         self.opened = terms.opening_bar(first)
-        for model in terms.slippage:
-            model.prepare(self.bars)
         delisted = delisting_bars(bars)
         self.market = Market(self.bars, delisted)
         self.broker = Broker(self.bars, terms, delisted, self.opened)

@@ -53,20 +53,17 @@ class EstimatedSpread(bw.Slippage):
                 "estimated_spread needs highs and lows, and the data has closes only. "
                 "Give a fixed spread instead: slippage: {use: spread, rate: 0.001}."
             )
-        self._bars = bars
-        self._spreads: dict[int, bw.Floats] = {}
+        self._spreads = [self._estimate(bars, column) for column in range(len(bars.symbols))]
 
     def fraction(self, bar: int, column: int, units: float) -> float:
-        if column not in self._spreads:
-            self._spreads[column] = self._estimate(column)
         return self._spreads[column].item(bar) / 2
 
-    def _estimate(self, column: int) -> bw.Floats:
+    def _estimate(self, bars: bw.Bars, column: int) -> bw.Floats:
         import pandas as pd
         from bidask import edge_rolling
 
         names = ("open", "high", "low", "close")
-        frame = pd.DataFrame({name: getattr(self._bars, name)[:, column] for name in names})
+        frame = pd.DataFrame({name: getattr(bars, name)[:, column] for name in names})
         with np.errstate(divide="ignore", invalid="ignore"):
             spreads = edge_rolling(frame.dropna(), self.window)
         return _known_before(spreads.reindex(frame.index), self.default)
