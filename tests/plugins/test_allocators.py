@@ -83,7 +83,7 @@ def test_max_sharpe_is_mean_over_variance_without_correlation():
 
 
 def test_max_sharpe_spreads_the_yearly_rate_over_the_bars():
-    days = np.datetime64("2024-01-01") + np.arange(33)
+    days = np.datetime64("2024-01-01") + np.arange(33).astype("m8[D]")
     bars = bars_of(days, A=0.002 + 0.01 * U, B=0.004 + 0.01 * V)
     assert allocate(plain("max_sharpe", risk_free=0.36525), bars) == solved(A=0.25, B=0.75)
 

@@ -32,7 +32,7 @@ def bars_of(closes, **options):
 
 
 def weekly_bars(returns):
-    fridays = np.datetime64("2000-01-07") + 7 * np.arange(len(returns))
+    fridays = np.datetime64("2000-01-07") + np.arange(len(returns)).astype("m8[W]")
     names = [f"S{number:03}" for number in range(returns.shape[1])]
     return bw.Bars(fridays, names, 100 * np.cumprod(1 + returns, axis=0))
 

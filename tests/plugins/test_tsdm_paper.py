@@ -15,7 +15,7 @@ TABLE = runpy.run_path(STRATEGIES / "tsdm_table.py")
 def files(tmp_path):
     """Two stocks that gain 1% in every week, and an index that gains 0.5%."""
     weeks = np.arange(40)
-    fridays = pd.Index(np.datetime64("2002-01-04") + 7 * weeks, name="Date")
+    fridays = pd.Index(np.datetime64("2002-01-04") + weeks.astype("m8[W]"), name="Date")
     pd.DataFrame({"A": 1.01**weeks, "B": 5 * 1.01**weeks}, fridays).to_csv(tmp_path / "stocks.csv")
     pd.DataFrame({"Close": 1.005**weeks}, fridays).to_csv(tmp_path / "index.csv")
     return str(tmp_path / "stocks.csv"), str(tmp_path / "index.csv")

@@ -70,10 +70,12 @@ def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Flo
 def _position(bars: Bars, moment: str, after: bool) -> int:
     time = bars.local_time
     if "T" not in moment:
-        edge = np.datetime64(moment) + after  # the next day, month or year, as it was written
+        edge = np.datetime64(moment)
     else:
         exact = datetime.fromisoformat(moment)
         if (offset := exact.utcoffset()) is not None and bars.timezone:
             time, exact = bars.time, exact - offset
-        edge = np.datetime64(exact.replace(tzinfo=None), "us") + after
+        edge = np.datetime64(exact.replace(tzinfo=None), "us")
+    if after:  # the next year, month, day or microsecond, as it was written
+        edge += np.timedelta64(1, np.datetime_data(edge.dtype))
     return int(time.searchsorted(edge.astype(time.dtype)))

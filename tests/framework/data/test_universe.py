@@ -152,7 +152,7 @@ def test_the_hour_in_progress_is_not_seen():
     ends = np.arange("2024-01-02T09:30", "2024-01-02T11:30", 15, dtype="datetime64[m]")
     by_end = make_bars(ends, A=closes).completed("1h", stamped="end")
     np.testing.assert_array_equal(by_end[:, 0], [np.nan, np.nan, 100, 100, 100, 100, 110, 110])
-    by_start = make_bars(ends - 15, A=closes).completed("1h")
+    by_start = make_bars(ends - np.timedelta64(15, "m"), A=closes).completed("1h")
     np.testing.assert_array_equal(by_start[:, 0], [np.nan] * 3 + [100] * 4 + [110])
     hourly = make_bars(ends, A=closes).resample("1h", stamped="end")
     assert (hourly.time[0], hourly.close[0, 0]) == (np.datetime64("2024-01-02T10:00"), 100)

@@ -60,7 +60,7 @@ def test_odd_runs_still_get_all_their_files(comparison_on, tmp_path, closes):
 
 
 def test_a_million_bars_make_a_small_page(comparison_on):
-    minutes = np.datetime64("2020-01-01T00:00") + np.arange(1_000_000)
+    minutes = np.datetime64("2020-01-01T00:00") + np.arange(1_000_000).astype("m8[m]")
     close = 100 * np.cumprod(1 + np.random.default_rng(0).normal(0, 1e-4, len(minutes)))
     assert len(run_page(comparison_on(bw.Bars(minutes, ["A"], close), {"mine": {}}))) < 6e6
 

@@ -87,7 +87,7 @@ def test_a_five_bar_label_fitted_at_bar_100_ends_with_row_95():
     ("schedule", "period"), [("weekly", "W"), ("monthly", "M"), ("daily", "D")]
 )
 def test_a_schedule_forecasts_as_if_the_data_had_only_those_bars(schedule, period):
-    time = np.datetime64("2020-01-01T00") + np.arange(2000) * 12
+    time = np.datetime64("2020-01-01T00") + np.arange(2000).astype("m8[12h]")
     bars = closes(random_walk(2000).close, time)
     ends = np.flatnonzero(~bars.index.to_period(period).duplicated(keep="last"))
     strategy = {"window": 2, "train": 15, "refit": 50}
@@ -128,7 +128,7 @@ def test_the_start_changes_no_forecast(kind):
 @both
 @pytest.mark.parametrize("schedule", ["bar", "weekly"])
 def test_a_late_listing_with_gaps_is_forecast_as_if_alone(kind, schedule):
-    time = np.datetime64("2024-01-01") + np.arange(300)
+    time = np.datetime64("2024-01-01") + np.arange(300).astype("m8[D]")
     close = random_walk(300, 3).close.copy()
     traded = np.is_busday(time) & (np.arange(300) > 30) & (np.arange(300) % 11 > 0)
     close[~traded, 1] = close[:, 2] = np.nan

@@ -80,9 +80,11 @@ def _read(parts: list[tuple[list[int], str | None]], order: str) -> Times:
     this_year = date.today().year
     year = np.where(year < 100, this_year - (this_year - year) % 100, year)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    dates = months.astype("datetime64[D]") + (day - 1)
+    dates = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     exists = (month >= 1) & (month <= 12) & (dates.astype("datetime64[M]") == months)
-    return np.where(exists & (year > 1000), dates, np.datetime64("NaT")).astype("datetime64[us]")
+    return np.where(exists & (year > 1000), dates, np.datetime64("NaT", "D")).astype(
+        "datetime64[us]"
+    )
 
 
 def _span(dates: Times) -> int:

@@ -93,7 +93,7 @@ def _is_daily(rows: Rows, days: Times) -> bool:
 def _check_utc_dates(rows: Rows, offset: AnyArray, notes: list[str]) -> None:
     """Midnight in Tokyo is 15:00 UTC of the day before, which is also a morning in New York."""
     day, clock = np.divmod(rows.time.view(np.int64), DAY)
-    is_unsure = (offset == np.timedelta64(0)) & (clock >= DAY // 2)
+    is_unsure = (offset == np.timedelta64(0, "s")) & (clock >= DAY // 2)
     if not is_unsure.any():
         return
     remedy = "Set `timezone` to the market's, as Asia/Tokyo."
