@@ -15,7 +15,7 @@ from barwise.report.text import printable
 if TYPE_CHECKING:
     from barwise.running.comparison import Comparison
 
-_COLUMNS = ("total_return", "cagr", "sharpe", "max_drawdown", "costs", "mase", "hit_rate")
+_COLUMNS = ("total_return", "cagr", "sharpe", "max_drawdown", "fees", "costs", "mase", "hit_rate")
 _STYLES = {"beats": "green", "no_evidence": "yellow", "worse": "red", "no_verdict": ""}
 
 
@@ -53,7 +53,8 @@ def _tables(comparison: Comparison, width: int) -> list[Table]:
     room = 0
     for name in dict.fromkeys([*_COLUMNS, *comparison.plan.stage.extra_metrics]):
         values = [result.metrics[name] for result in results.values()]
-        if all(value is None for value in values):
+        only_fees = name == "costs" and values == [r.metrics["fees"] for r in results.values()]
+        if only_fees or all(value is None for value in values):
             continue
         column = [as_text(heading(name)), *(Text(show(name, value)) for value in values)]
         needed = max(cell.cell_len for cell in column) + 2

@@ -77,5 +77,6 @@ def _position(bars: Bars, moment: str, after: bool) -> int:
             time, exact = bars.time, exact - offset
         edge = np.datetime64(exact.replace(tzinfo=None), "us")
     if after:  # the next year, month, day or microsecond, as it was written
-        edge += np.timedelta64(1, np.datetime_data(edge.dtype))
+        unit: Any = np.datetime_data(edge.dtype)
+        edge += np.timedelta64(1, unit)
     return int(time.searchsorted(edge.astype(time.dtype)))

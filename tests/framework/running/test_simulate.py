@@ -65,7 +65,7 @@ class Each(bw.Strategy):
     def on_bar(self, market, account):
         account.target({symbol: 0.1 for symbol in set(market.symbols)})
 close = np.random.default_rng(0).uniform(90, 110, (30, 10))
-bars = bw.Bars(np.datetime64("2024-01-01") + np.arange(30).astype("m8[D]"), list("abcdefghij"), close)
+bars = bw.Bars(np.busday_offset("2024-01-01", np.arange(30)), list("abcdefghij"), close)
 result = bw.simulate(Each(), bars, commission={"rate": 0.001})
 print(result.history.log.tobytes().hex(), {"pandas", "scipy", "sklearn"} & set(sys.modules))
 """
