@@ -28,6 +28,7 @@ class Bars:
 
     Attributes:
         time: When each bar happened: UTC if `timezone` is set, else as the source wrote it.
+        has_opens: False if no opens were given, so that `open` is the close.
         timezone: The market's time zone, in which days, weeks and months end.
         members: Where a symbol belongs to the universe. None means always.
         share_factor: Shares as traded per unit of these adjusted prices. None means one.
@@ -56,6 +57,7 @@ class Bars:
         self.timezone = timezone
         self.notes = tuple(notes)
         self.close: Floats = self._table("close", close)
+        self.has_opens = open is not None
         self.open = self._price("open", open, self.close)
         if open is None:
             top = bottom = self.close
@@ -161,7 +163,10 @@ class Bars:
     def replace(self, **changes: Any) -> Bars:
         """These bars with some of the constructor's arguments changed."""
         names = ("time", "symbols", *FIELDS, "timezone", "members", "share_factor", "extras")
-        return Bars(**{name: getattr(self, name) for name in (*names, "notes")} | changes)
+        kept = {name: getattr(self, name) for name in (*names, "notes")}
+        if not self.has_opens:
+            del kept["open"]
+        return Bars(**kept | changes)
 
     def __len__(self) -> int:
         return len(self.time)

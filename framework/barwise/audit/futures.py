@@ -34,6 +34,8 @@ def with_future(bars: Bars, cut: int, future: Future) -> Bars:
         name: _altered(table, cut, future, offset)
         for offset, (name, table) in enumerate(bars.extras.items(), len(tables))
     }
+    if not bars.has_opens:
+        del changes["open"]
     if future == "blank":
         members = bars.members
         known = np.arange(len(bars))[:, np.newaxis] < cut

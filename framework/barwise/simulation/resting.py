@@ -6,8 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from barwise.bars import Bars
 from barwise.simulation.execution import Executor, Match
 from barwise.simulation.ledger import Ledger
@@ -30,7 +28,7 @@ class RestingOrders:
         self._bars = bars
         self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
         # With highs and lows but no opens, the close stands in for the open, yet comes last.
-        self._has_opens = not np.may_share_memory(bars.open, bars.close)
+        self._has_opens = bars.has_opens
         self._ledger = ledger
         self._executor = executor
         self._new_order = new_order

@@ -1,8 +1,13 @@
 """Where orders fill. Bars are (open, high, low, close); every expectation is hand arithmetic."""
 
+import pickle
+
 import pytest
 
 import barwise as bw
+from barwise.audit.futures import with_future
+from barwise.data.options import Universe
+from barwise.data.universe import narrowed
 from helpers import fills, make_bars, order, play, target, weekdays
 
 
@@ -234,3 +239,18 @@ def test_without_opens_a_limit_gains_nothing_from_a_better_close():
     bars = bw.Bars(["2024-01-01", "2024-01-02"], ["A"], [100, 82], high=[100, 120], low=[100, 80])
     assert fills(play(bars, order("A", 1, limit=95, take_profit=110))) == [(1, 1, 95)]
     assert fills(play(bars, order("A", 1, limit=95, stop_loss=90))) == [(1, 1, 95), (1, -1, 90)]
+
+
+@pytest.mark.parametrize(
+    "copied",
+    [
+        lambda bars: pickle.loads(pickle.dumps(bars)),  # as for a sweep's worker
+        lambda bars: narrowed(bars, Universe(symbols=["A"])),
+        lambda bars: with_future(bars, 2, "higher"),
+    ],
+)
+def test_a_copy_of_bars_without_opens_fills_as_they_do(copied):
+    close, high, low = ([[100, 1], [price, 1], [90, 1]] for price in (82, 120, 80))
+    days = ["2024-01-01", "2024-01-02", "2024-01-03"]
+    bars = copied(bw.Bars(days, ["A", "B"], close, high=high, low=low))
+    assert fills(play(bars, order("A", 1, limit=95))) == [(1, 1, 95)]
