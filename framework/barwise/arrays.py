@@ -37,6 +37,17 @@ def forward_filled(values: Floats) -> Floats:
     return np.take_along_axis(values, latest, axis=0)
 
 
+def backward_filled(values: Floats) -> Floats:
+    """Each NaN replaced by the next value below it. That is look-ahead, outside of reading data."""
+    return forward_filled(values[::-1])[::-1]
+
+
+def weekdays(days: AnyArray) -> AnyArray:
+    """0 for Monday to 6 for Sunday, of days counted from 1970, which began on a Thursday."""
+    numbers: AnyArray = (days + 3) % 7
+    return numbers
+
+
 def show_time(time: np.datetime64) -> str:
     """A bar's time for a message: the date, and the clock unless it is midnight."""
     return str(np.datetime_as_string(time, unit="auto")).replace("T", " ")

@@ -46,3 +46,16 @@ def refuse_unfit_forecasts(
             f"{where} holds {values.dtype} in the shape {values.shape}. Give a price for each bar "
             f"and symbol, in the shape {bars.shape}, with NaN where there is no forecast."
         )
+
+
+def refuse_ignored_defaults(instance: object) -> None:
+    """Python lets a subclass assign to a dataclass field, and then quietly uses the old default."""
+    plugin = type(instance)
+    for name, field in getattr(plugin, "__dataclass_fields__", {}).items():
+        assigned = getattr(plugin, name, field.default)
+        is_ignored = field.init and vars(instance).get(name, assigned) is field.default
+        if is_ignored and assigned is not field.default and assigned != field.default:
+            raise PluginError(
+                f"{plugin.__name__} sets {name} = {assigned!r}, but Python would use the inherited "
+                f"default {field.default!r}. Give the field its type, and the class @dataclass."
+            )

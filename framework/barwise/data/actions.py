@@ -5,7 +5,7 @@ from typing import NamedTuple
 import bottleneck as bn
 import numpy as np
 
-from barwise.arrays import Flags, Floats, forward_filled
+from barwise.arrays import Flags, Floats, backward_filled, forward_filled
 from barwise.data.panel import Panel
 from barwise.data.wording import listed
 
@@ -84,7 +84,7 @@ def _vendor_factor(panel: Panel, notes: list[str]) -> tuple[Floats, Flags]:
     is_missing = ~is_known & ~np.isnan(close)
     if is_missing.any():
         factor[~is_known] = np.nan
-        factor = _backward_filled(forward_filled(factor))
+        factor = backward_filled(forward_filled(factor))
         factor[:, ~has_adjusted] = 1
         if count := int(is_missing[:, has_adjusted].sum()):
             notes.append(
@@ -117,7 +117,7 @@ def _actions(panel: Panel) -> tuple[Floats, Floats]:
     )
     panel.refuse(split < 0, "the split is negative. Write new shares per old one, as 2 or 0.1.")
     panel.refuse(dividend < 0, "the dividend is negative. Write the cash paid per share.")
-    next_close = _backward_filled(close)
+    next_close = backward_filled(close)
     # Nobody held the symbol going into its first bar, and nothing follows its last.
     counts = ~np.isnan(_previous(close)) & (next_close > 0)
     payout = np.divide(dividend, next_close, out=np.zeros(close.shape), where=counts)
@@ -128,7 +128,7 @@ def _splits_shown(level: Floats, split: Floats, is_exact: Flags) -> Floats:
     """How much of each symbol's splits `level` falls by: near 1 or 0, or NaN if it cannot tell."""
     size = np.log(split)
     with np.errstate(divide="ignore", invalid="ignore"):
-        fall = np.log(_previous(level) / _backward_filled(level))
+        fall = np.log(_previous(level) / backward_filled(level))
         weight = (size**2).sum(axis=0)
         shown = np.nansum(fall * size, axis=0) / weight
     return np.where(is_exact | (weight > np.log(CLEAR_SPLIT) ** 2), shown, np.nan)
@@ -181,7 +181,7 @@ def _for_split_adjusted_volume(panel: Panel, divisor: Floats, is_unlisted: Flags
     if not len(bars):
         return divisor
     size = np.log(steps)
-    fall = _backward_filled(around(close, -1).T)[0] - around(close, 1)[:, 0]
+    fall = backward_filled(around(close, -1).T)[0] - around(close, 1)[:, 0]
     is_split = fall / size > 0.5  # the other steps are the rounding of a small adjusted close
     before, after = (
         bn.move_mean(around(volume, side), VOLUME_BARS, VOLUME_BARS // 4)[:, -1] for side in (-1, 1)
@@ -205,7 +205,3 @@ def _is_in_cents(prices: Floats) -> Flags:
 def _previous(values: Floats) -> Floats:
     """The latest value before each row."""
     return np.vstack([np.full_like(values[:1], np.nan), forward_filled(values)[:-1]])
-
-
-def _backward_filled(values: Floats) -> Floats:
-    return forward_filled(values[::-1])[::-1]

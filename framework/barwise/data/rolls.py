@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barwise.arrays import Floats, forward_filled
+from barwise.arrays import Floats, backward_filled
 from barwise.data.panel import Panel
 
 
@@ -21,7 +21,7 @@ def roll_factor(panel: Panel) -> Floats:
         (close <= 0) | (close - gap <= 0),
         "this contract's price is not positive, so it has no return. Set `roll: difference`.",
     )
-    old_over_new = np.nan_to_num(1 - gap / forward_filled(close[::-1])[::-1], nan=1)
+    old_over_new = np.nan_to_num(1 - gap / backward_filled(close), nan=1)
     is_listed = np.logical_or.accumulate(~np.isnan(close), axis=0)
     old_over_new[0] = 1
     old_over_new[1:][~is_listed[:-1]] = 1

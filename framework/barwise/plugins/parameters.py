@@ -10,7 +10,7 @@ from typing import Any, ClassVar, cast, get_origin, get_type_hints
 
 from pydantic import Field, create_model
 
-from barwise.errors import BarwiseError, PluginError, SettingError, plugin_failure
+from barwise.errors import BarwiseError, SettingError, plugin_failure
 from barwise.validation import Section, validate
 
 
@@ -78,19 +78,6 @@ def build(plugin: type, given: Mapping[str, Any], folder: Path) -> Any:
         raise plugin_failure(f"{plugin.__name__} could not be created", error) from error
     vars(instance).update(attributes)  # what the user gave outranks what the constructor set
     return instance
-
-
-def refuse_ignored_defaults(instance: object) -> None:
-    """Python lets a subclass assign to a dataclass field, and then quietly uses the old default."""
-    plugin = type(instance)
-    for name, field in getattr(plugin, "__dataclass_fields__", {}).items():
-        assigned = getattr(plugin, name, field.default)
-        is_ignored = field.init and vars(instance).get(name, assigned) is field.default
-        if is_ignored and assigned is not field.default and assigned != field.default:
-            raise PluginError(
-                f"{plugin.__name__} sets {name} = {assigned!r}, but Python would use the inherited "
-                f"default {field.default!r}. Give the field its type, and the class @dataclass."
-            )
 
 
 def _refuse_undeclared(plugin: type, given: Mapping[str, Any]) -> None:

@@ -67,7 +67,7 @@ def exposure_chart(results: Results) -> go.Figure:
     traces = []
     for label, result in results.items():
         history = result.history
-        share = history.gross_exposure / np.where(history.equity > 0, history.equity, np.inf)
+        share = history.exposure()
         starts = np.arange(0, len(share), -(-len(share) // 130))
         means = np.add.reduceat(share, starts) / np.diff(starts, append=len(share))
         time = history.bars.local_time[history.first + starts]

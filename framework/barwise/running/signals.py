@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from barwise.arrays import Floats, Times, show_time
+from barwise.arrays import Floats, Times, show_time, weekdays
 from barwise.audit.decisions import Decision, Recorder
 from barwise.bars import Bars
 from barwise.runfile.runfile import RunFile
@@ -169,7 +169,7 @@ def _next_bar(time: Times) -> Any:
     clock = recent - days
     if step < DAY and (later := clock[clock > clock[-1]]).size:
         return days[-1] + later.min()
-    trades_on = np.bincount((days.view(np.int64) + 3) % 7, minlength=7) > 0  # day 0 was a Thursday
+    trades_on = np.bincount(weekdays(days.view(np.int64)), minlength=7) > 0
     if days[-1] - days[0] < 6 * DAY:  # too little to learn the week from
         trades_on[:5] = True
     return np.busday_offset(days[-1], 1, weekmask=trades_on.tolist()) + clock.min()

@@ -6,11 +6,14 @@ from typing import Any
 
 from barwise.arrays import AnyArray, Floats
 from barwise.audit.features import checked_features
-from barwise.audit.slips import refuse_uncalled_methods, refuse_unfit_forecasts
+from barwise.audit.slips import (
+    refuse_ignored_defaults,
+    refuse_uncalled_methods,
+    refuse_unfit_forecasts,
+)
 from barwise.bars import Bars
 from barwise.data import load_data
 from barwise.errors import BarwiseError, SettingError, plugin_failure, suggest
-from barwise.plugins.parameters import refuse_ignored_defaults
 from barwise.plugins.registry import Registry
 from barwise.report.labels import METRICS
 from barwise.runfile.settings import Settings

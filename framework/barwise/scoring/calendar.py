@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barwise.arrays import Times
+from barwise.arrays import Times, weekdays
 
 YEAR = np.timedelta64(36525 * 864, "s")  # 365.25 days
 # The usual count for bars about this many days apart.
@@ -21,9 +21,9 @@ def periods_per_year(time: Times) -> float | None:
         usual, count = min(_SLOWER_THAN_DAILY.items(), key=lambda item: abs(item[0] - spacing))
         conventional = count if abs(spacing / usual - 1) < 0.15 else 365.25 / spacing
     else:
-        weekdays = np.bincount((dates + 3) % 7, minlength=7)
+        counts = np.bincount(weekdays(dates), minlength=7)
         # Every day is open if both weekend days are, and no day in between was skipped as a rule.
-        is_daily = weekdays[5] and weekdays[6] and len(dates) > 0.9 * (dates[-1] - dates[0] + 1)
+        is_daily = counts[5] and counts[6] and len(dates) > 0.9 * (dates[-1] - dates[0] + 1)
         conventional = 365.0 if is_daily else 252.0
         bars_per_day = np.diff(np.concatenate([[0], starts, [len(time)]]))
         whole_days = bars_per_day[1:-1] if len(bars_per_day) > 2 else [bars_per_day.max()]

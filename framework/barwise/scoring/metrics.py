@@ -10,7 +10,7 @@ from barwise.scoring.calendar import YEAR
 from barwise.scoring.forecasts import Steps, forecast_metrics
 from barwise.scoring.returns import ratio
 from barwise.scoring.trades import Trades
-from barwise.simulation.history import History, over_equity
+from barwise.simulation.history import History
 
 
 def all_metrics(
@@ -60,12 +60,9 @@ def _gross_growth(history: History, growth: float) -> float:
 
 
 def _activity(history: History, years: float) -> dict[str, float | None]:
-    fills, equity = history.fills, history.equity
-    traded = np.abs(fills["units"] * fills["price"]) * history.multiplier[fills["column"]]
-    exposure = over_equity(history.gross_exposure.copy(), equity)
     return {
-        "exposure": float(exposure.mean()),
-        "turnover": ratio(history.per_return(fills, traded).sum() / 2, years),
+        "exposure": float(history.exposure().mean()),
+        "turnover": ratio(history.traded().sum() / 2, years),
     }
 
 

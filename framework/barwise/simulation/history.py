@@ -101,6 +101,16 @@ class History:
         gross += self.returns
         return gross
 
+    def traded(self) -> Floats:
+        """The value traded, over equity, for each return."""
+        fills = self.fills
+        value = np.abs(fills["units"] * fills["price"]) * self.multiplier[fills["column"]]
+        return self.per_return(fills, value)
+
+    def exposure(self) -> Floats:
+        """Gross exposure over equity at each scored close."""
+        return over_equity(self.gross_exposure.copy(), self.equity)
+
     def positions(self) -> Floats:
         """Units held at each scored close, time x symbol."""
         positions = np.zeros((len(self.bars) - self.first, len(self.bars.symbols)))

@@ -40,7 +40,7 @@ class Ledger:
         stock = Instrument()
         specs = [terms.instruments.get(symbol, stock) for symbol in bars.symbols]
         self.multiplier = [spec.multiplier for spec in specs]
-        self.is_future = [bool(spec.margin or spec.margin_per_unit) for spec in specs]
+        self.is_future = [spec.is_future for spec in specs]
         # A position ties up `margin` of its value, plus `margin_per_unit` for each unit.
         self.margin_per_unit = [spec.margin_per_unit or 0.0 for spec in specs]
         self.margin = [

@@ -68,11 +68,9 @@ def allocated(allocator: Allocator, market: Market, wanted: Weights) -> tuple[We
     """The same picks, sides and gross exposure, divided as the allocator says, and any failure."""
     columns = sorted(wanted, key=market.symbols.__getitem__)
     given = np.array([wanted[column] for column in columns])
+    failure = ""
     try:
-        shares, failure = (
-            np.asarray(allocator.weights(market, np.array(columns), np.sign(given))),
-            "",
-        )
+        shares = np.asarray(allocator.weights(market, np.array(columns), np.sign(given)))
     except SettingError:
         raise
     except BarwiseError as error:

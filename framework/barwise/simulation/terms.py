@@ -63,6 +63,10 @@ class Instrument:
     margin_per_unit: float | None = None
     lot: float | None = None
 
+    @property
+    def is_future(self) -> bool:
+        return bool(self.margin or self.margin_per_unit)
+
 
 @dataclass(frozen=True)
 class Terms:

@@ -12,7 +12,7 @@ from barwise.sweeps import statistics
 from barwise.sweeps.statistics import CHUNK, Summaries, Superiority
 from barwise.sweeps.store import Store
 from barwise.sweeps.trials import Candidate, Condition, Run
-from barwise.verdict.judge import FEWEST_BARS, FEWEST_BARS_INVESTED
+from barwise.verdict.judge import FEWEST_BARS, FEWEST_BARS_INVESTED, holm
 
 # Half a single run's level. The bootstrap of a maximum is a little bold: at 0.05, the best of 400
 # moving averages passes on about 6% of random walks.
@@ -104,12 +104,8 @@ class Judge:
         """A winner for each condition, which comes with the values to show for it."""
         winners = [self._winner(shown, condition) for shown, condition in conditions]
         # Holm's correction: each further condition is a further chance to be lucky.
-        tested = sorted((w.p_value, i) for i, w in enumerate(winners) if w.p_value is not None)
-        floor = 0.0
-        for rank, (p_value, index) in enumerate(tested):
-            floor = min(max(floor, p_value * (len(tested) - rank)), 1.0)
-            winners[index] = replace(winners[index], p_value=floor)
-        return winners
+        p_values = holm({index: winner.p_value for index, winner in enumerate(winners)})
+        return [replace(each, p_value=p_values.get(index)) for index, each in enumerate(winners)]
 
     def _winner(self, shown: dict[str, Any], condition: Condition) -> Winner:
         objective, tried = self.objective, len(condition.candidates)

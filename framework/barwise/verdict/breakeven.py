@@ -53,6 +53,5 @@ def break_even(own: History, baseline: History, excess: tuple[Floats, Floats]) -
 def _trading(history: History) -> tuple[Floats, Floats]:
     """The value traded and the costs of it, over equity, for each return."""
     fills = history.fills
-    value = np.abs(fills["units"] * fills["price"]) * history.multiplier[fills["column"]]
     costs = fills["fee"] + fills["slippage"]
-    return history.per_return(fills, value), history.per_return(fills, costs)
+    return history.traded(), history.per_return(fills, costs)

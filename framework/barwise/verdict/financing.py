@@ -26,8 +26,8 @@ def neutral_returns(result: Result) -> Floats:
     history, settings = result.history, result.stage.settings
     if not (settings.risk_free or settings.cash_rate or settings.debt_rate):
         return history.returns
-    terms = [settings.instruments.get(symbol) for symbol in history.bars.symbols]
-    is_paid_for = [not (own and (own.margin or own.margin_per_unit)) for own in terms]
+    terms = [result.stage.terms.instruments.get(symbol) for symbol in history.bars.symbols]
+    is_paid_for = [not (own and own.is_future) for own in terms]
     # Only long stock uses cash: futures are not paid for, and a short's proceeds earn nothing.
     invested = history.weights().clip(0) @ np.array(is_paid_for, dtype=float)
     invested = np.append(0.0, invested)[-len(history.curve) : -1]  # as each return begins

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,7 @@ FEWEST_BARS_INVESTED = 20
 FEW_BARS = 12
 ABSURD_MASE = 10
 
+Label = TypeVar("Label")
 Pair = tuple[Floats, Floats]  # a strategy's excess returns, and the baseline's
 
 
@@ -144,7 +145,7 @@ def _too_like_naive(label: str, pair: Pair, per_year: float) -> Verdict | None:
     return None
 
 
-def holm(p_values: Mapping[str, float | None]) -> dict[str, float]:
+def holm(p_values: Mapping[Label, float | None]) -> dict[Label, float]:
     """Holm's correction of those that are known, which holds however the tests are related.
 
     statsmodels has it too, but runs a full garbage collection with each call.

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from barwise.arrays import AnyArray, Times, show_time
+from barwise.arrays import AnyArray, Times, show_time, weekdays
 from barwise.data.parsing.rows import Rows
 from barwise.errors import SettingError
 
@@ -97,7 +97,7 @@ def _check_utc_dates(rows: Rows, offset: AnyArray, notes: list[str]) -> None:
     if not is_unsure.any():
         return
     remedy = "Set `timezone` to the market's, as Asia/Tokyo."
-    weekday = (day + 3) % 7
+    weekday = weekdays(day)
     is_sunday = is_unsure & (weekday == 6)
     if is_sunday.any() and not (is_unsure & (weekday == 5)).any():
         problem = "this daily bar falls on a Sunday in UTC, so its market's date must differ."
