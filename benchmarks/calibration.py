@@ -13,11 +13,12 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import barwise as bw
-from barwise.plugins.registry import Registry
-from barwise.runfile.settings import Settings
-from barwise.running.stage import Stage
-from barwise.verdict.judge import judge, judge_trading
-from barwise.verdict.verdict import LEVEL
+from barwise.analysis.judge import Contest, judge
+from barwise.analysis.verdict import LEVEL
+from barwise.backtest.context import BacktestContext
+from barwise.backtest.verdicts import verdicts_on
+from barwise.config.registry import Registry
+from barwise.config.settings import Settings
 from barwise_plugins.naive import Naive
 
 YEAR = 252
@@ -95,9 +96,13 @@ def run(returns, strategies, **extras):
     time = np.busday_offset("2000-01-03", np.arange(len(returns)))
     symbols = [f"S{column}" for column in range(returns.shape[1])]
     bars = bw.Bars(time, symbols, prices[1:], open=prices[:-1], extras=extras)
-    stage = Stage(bars, Settings(start=str(time[WARM_UP])), Registry())
-    results = {str(n): stage.run(each, thorough=False) for n, each in enumerate(strategies)}
-    return results, stage.run(Naive(), thorough=False)
+    context = BacktestContext(bars, Settings(start=str(time[WARM_UP])), Registry())
+    results = {str(n): context.run(each, thorough=False) for n, each in enumerate(strategies)}
+    return results, context.run(Naive(), thorough=False)
+
+
+def judged(results, naive):
+    return judge([Contest(label, each.track, naive.track) for label, each in results.items()], 0)
 
 
 def false_claims(market, years, seed):
@@ -105,10 +110,10 @@ def false_claims(market, years, seed):
     returns = market(np.random.default_rng(seed), WARM_UP + years * YEAR)
     results, naive = run(returns, ten_rules("weekly" if returns.shape[1] == 1 else "monthly"))
     label = str(seed % 10)
-    alone = judge({label: results[label]}, naive)[label]
+    alone = verdicts_on({label: results[label]}, naive, seed=0)[label]
     return (
         bool(alone.beats_naive),
-        any(verdict.beats_naive for verdict in judge_trading(results, naive).values()),
+        any(verdict.beats_naive for verdict in judged(results, naive)),
         (alone.forecasts.p_value or 1) < LEVEL,
         (alone.forecasts.direction_p_value or 1) < LEVEL,
         alone.luck is not None and alone.luck.rank > 1 - LEVEL,
@@ -124,8 +129,8 @@ def true_claims(long_short, rivals, seed):
     returns = random_walk(rng, count) + drift * sign[:-1]
     strategies = [Insider(long_short), *ten_rules("monthly")[:rivals]]
     results, naive = run(returns, strategies, tip=sign[1:])
-    alone = judge_trading({"0": results["0"]}, naive)["0"]
-    return alone.lead.value, alone.beats_naive, judge_trading(results, naive)["0"].beats_naive
+    alone = judged({"0": results["0"]}, naive)[0]
+    return alone.lead.value, alone.beats_naive, judged(results, naive)[0].beats_naive
 
 
 def main():

@@ -12,7 +12,7 @@ import sys
 import time
 
 SECONDS = 3  # of repeats, after a first call that warms caches and compiles
-MOST_REPEATS = 1000
+MAX_REPEATS = 1000
 
 
 def peak_megabytes():
@@ -27,7 +27,7 @@ def main(module, job, arguments, once=None):
     answer = float(work())
     times = [time.perf_counter() - start]
     megabytes = peak_megabytes() if sys.platform == "linux" else None
-    while not once and len(times) < MOST_REPEATS and (len(times) < 2 or sum(times[1:]) < SECONDS):
+    while not once and len(times) < MAX_REPEATS and (len(times) < 2 or sum(times[1:]) < SECONDS):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

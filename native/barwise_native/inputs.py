@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from barwise.arrays import Floats, Indices
-from barwise.errors import BarwiseError
+import barwise
+from barwise.core.arrays import Floats, Indices
+from barwise.core.errors import BarwiseError
 
 ManySeries = ArrayLike | Sequence[ArrayLike]
 
@@ -17,7 +18,13 @@ _SURELY_FREE_BYTES = 2**26
 
 
 class AlignmentError(BarwiseError, ValueError):
-    """Series cannot be aligned as asked."""
+    """Series cannot be aligned as asked.
+
+    >>> from barwise_native import dtw
+    >>> dtw([], [1])
+    Traceback (most recent call last):
+    barwise_native.inputs.AlignmentError: ...
+    """
 
 
 class Batch(NamedTuple):
@@ -122,13 +129,10 @@ def scale(name: str, value: float, least: float) -> float:
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuse now what the system would grant, and then kill the process for using."""
     if size > _SURELY_FREE_BYTES:
-        import psutil
-
-        if size > (free := psutil.virtual_memory().available):
-            raise AlignmentError(
-                f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
-                f"{remedy}"
-            )
+        try:
+            barwise.require_memory(size, what, remedy)
+        except barwise.DataError as error:
+            raise AlignmentError(str(error)) from None
 
 
 def out_of_memory() -> AlignmentError:

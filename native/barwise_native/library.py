@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from barwise.errors import BarwiseError
+from barwise.core.errors import BarwiseError
 from barwise_native.inputs import AlignmentError
 
 try:
@@ -26,13 +26,23 @@ chosen = ContextVar("instruction_set", default=next(iter(_SUPPORTED.values()))) 
 
 
 def instruction_sets() -> list[str]:
-    """The instruction sets that this processor can run. The first and fastest is the default."""
+    """The instruction sets that this processor can run. The first and fastest is the default.
+
+    >>> instruction_sets()[-1]
+    'baseline'
+    """
     return list(_SUPPORTED)
 
 
 @contextmanager
 def use_instruction_set(name: str) -> Iterator[None]:
-    """Force an instruction set within a `with` block. Only the speed changes."""
+    """Force an instruction set within a `with` block. Only the speed changes.
+
+    >>> from barwise_native import dtw
+    >>> with use_instruction_set("baseline"):
+    ...     dtw([0, 1, 5], [0, 1, 2])
+    3.0
+    """
     if name not in _SUPPORTED:
         raise AlignmentError(
             f"This processor cannot run {name!r}. Choose from: {', '.join(_SUPPORTED)}."

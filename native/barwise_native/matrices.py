@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from barwise.arrays import Floats
+from barwise.core.arrays import Floats
 from barwise_native import inputs
 from barwise_native.inputs import Batch, ManySeries
 from barwise_native.library import ffi, lib

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from barwise.arrays import Floats
+from barwise.core.arrays import Floats
 from barwise_native import inputs
 from barwise_native.inputs import AlignmentError, ManySeries, as_series
 from barwise_native.library import chosen, ffi, lib
@@ -29,6 +29,9 @@ def dtw(x: ArrayLike, y: ArrayLike, band: int | None = None, cost: Cost = "squar
 
     It is the root of the least sum of squared distances along a warping path, or with
     `cost="absolute"` the least sum of distances. A difference in length widens the band.
+
+    >>> dtw([0, 1, 5], [0, 0, 1, 2])
+    3.0
     """
     return _one_pair(_dtw(band, cost), x, y)
 
@@ -36,7 +39,11 @@ def dtw(x: ArrayLike, y: ArrayLike, band: int | None = None, cost: Cost = "squar
 def dtw_path(
     x: ArrayLike, y: ArrayLike, band: int | None = None, cost: Cost = "squared"
 ) -> tuple[list[tuple[int, int]], float]:
-    """The cheapest warping path, as (i, j) from (0, 0) to the last points, and its distance."""
+    """The cheapest warping path, as (i, j) from (0, 0) to the last points, and its distance.
+
+    >>> dtw_path([0, 1], [0, 0, 1])
+    ([(0, 0), (0, 1), (1, 2)], 0.0)
+    """
     measure = _dtw(band, cost)
     xs, n, ys, m, channels = _pair(x, y)
     inputs.require_memory(
@@ -58,7 +65,11 @@ def dtw_matrix(
     threads: int | None = None,
     cost: Cost = "squared",
 ) -> Floats:
-    """`dtw` of each series of X (rows) with each of Y (columns)."""
+    """`dtw` of each series of X (rows) with each of Y (columns).
+
+    >>> dtw_matrix([[0, 1, 5], [0, 1, 2]]).tolist()
+    [[0.0, 3.0], [3.0, 0.0]]
+    """
     return all_pairs(_dtw(band, cost), X, Y, threads)
 
 
@@ -69,6 +80,9 @@ def lcss(
 
     Points match if at most `epsilon` apart. With `local`, only the best-matching stretch counts,
     and each mismatch or skipped point inside it cancels a match.
+
+    >>> lcss([1, 2, 3, 4], [1, 9, 3, 4], epsilon=0.5)
+    0.75
     """
     return _one_pair(_lcss(epsilon, band, local), x, y)
 
@@ -82,7 +96,11 @@ def lcss_matrix(
     local: bool = False,
     threads: int | None = None,
 ) -> Floats:
-    """`lcss` of each series of X (rows) with each of Y (columns)."""
+    """`lcss` of each series of X (rows) with each of Y (columns).
+
+    >>> lcss_matrix([[1, 2], [1, 9]], epsilon=0.5).tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
+    """
     return all_pairs(_lcss(epsilon, band, local), X, Y, threads)
 
 
@@ -91,6 +109,9 @@ def gak(x: ArrayLike, y: ArrayLike, sigma: float, band: int | None = None) -> fl
 
     A band gives his triangular kernel, whose weights fall to 0 just outside the band. That keeps
     it positive semi-definite. Series whose lengths differ by more than the band score 0.
+
+    >>> round(gak([1, 2, 3], [1, 2, 3], sigma=1), 9)
+    1.0
     """
     return _one_pair(_gak(sigma, band), x, y)
 
@@ -103,7 +124,11 @@ def gak_matrix(
     band: int | None = None,
     threads: int | None = None,
 ) -> Floats:
-    """`gak` of each series of X (rows) with each of Y (columns)."""
+    """`gak` of each series of X (rows) with each of Y (columns).
+
+    >>> gak_matrix([[0, 1], [50, 60]], sigma=1).round(9).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
+    """
     return all_pairs(_gak(sigma, band), X, Y, threads)
 
 

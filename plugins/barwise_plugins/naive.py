@@ -6,7 +6,7 @@ import numpy as np
 
 import barwise as bw
 
-MOST_EXTRA_COST = 0.01  # of the value traded, for splitting a trade among holdings
+MAX_EXTRA_COST = 0.01  # of the value traded, for splitting a trade among holdings
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Naive(bw.Strategy):
         self._turn %= len(columns)
         columns = columns[self._turn :] + columns[: self._turn]
         symbol = market.symbols[columns[0]]
-        bearable = account.trading_cost(symbol, change) + MOST_EXTRA_COST
+        bearable = account.trading_cost(symbol, change) + MAX_EXTRA_COST
         while account.trading_cost(symbol, change / len(columns)) > bearable:
             fewer = columns[: len(columns) // 2]
             if abs(kept[fewer].sum()) <= 2 * abs(change):

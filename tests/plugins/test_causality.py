@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from barwise.plugins.registry import Registry
+from barwise.config.registry import Registry
 from barwise.testing import check, random_bars
 
 REGISTRY = Registry()

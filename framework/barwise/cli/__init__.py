@@ -12,7 +12,7 @@ from barwise.cli.run import run
 from barwise.cli.schema import schema
 from barwise.cli.signals import signals
 from barwise.cli.sweep import sweep
-from barwise.errors import BarwiseError
+from barwise.core.errors import BarwiseError
 
 app = typer.Typer(
     help="Find out whether a trading strategy beats a random walk after costs.",

@@ -18,10 +18,10 @@ Keys = Annotated[
 
 def data(path: Prices, keys: Keys = None) -> None:
     """Show how prices are read: columns, span, frequency, gaps and suspect moves."""
+    from barwise.config.parameters import build
     from barwise.data.options import ReadOptions
     from barwise.data.reading import read_path
     from barwise.data.summary import summary
-    from barwise.plugins.parameters import build
 
     options = build(ReadOptions, _given(keys or []), Path())
     for heading, lines in summary(read_path(path, options)).items():
@@ -29,7 +29,7 @@ def data(path: Prices, keys: Keys = None) -> None:
 
 
 def _given(keys: list[str]) -> dict[str, Any]:
-    from barwise.runfile.runfile import RunFile, parse_override
+    from barwise.config.runfile import RunFile, parse_override
 
     given: dict[str, Any] = {}
     for key in keys:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, get_args, get_origin
 
 def list_plugins() -> None:
     """Show every installed plugin with its parameters."""
-    from barwise.errors import PluginError
-    from barwise.plugins.registry import Registry
+    from barwise.config.registry import Registry
+    from barwise.core.errors import PluginError
 
     registry = Registry()
     for kind, named in registry.offers.items():
@@ -27,7 +27,7 @@ def list_plugins() -> None:
 
 
 def _describe(plugin: Any) -> list[str]:
-    from barwise.plugins.parameters import parameters
+    from barwise.config.parameters import parameters
 
     lines = (inspect.getdoc(plugin) or "").splitlines()[:1]
     for each in parameters(plugin) if isinstance(plugin, type) else []:

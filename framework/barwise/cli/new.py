@@ -13,7 +13,7 @@ Folder = Annotated[
 
 def new(folder: Folder) -> None:
     """Write a small installable plugin: a strategy, its test and a run file."""
-    from barwise.scaffold import write_plugin
+    from barwise.cli.scaffold import write_plugin
 
     files = write_plugin(folder)
     print(f"Wrote {', '.join(files)}. Next:\n")

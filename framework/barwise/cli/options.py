@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from barwise.runfile.runfile import RunFile
-    from barwise.running.comparison import Progress
+    from barwise.backtest.comparison import Progress
+    from barwise.config.runfile import RunFile
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The run file.", show_default=False)]
 Out = Annotated[
@@ -25,7 +25,7 @@ Overrides = Annotated[
 
 
 def read_run_file(file: Path, overrides: list[str] | None) -> RunFile:
-    from barwise.runfile.runfile import RunFile, parse_override
+    from barwise.config.runfile import RunFile, parse_override
 
     return RunFile.read(file).with_values(dict(map(parse_override, overrides or [])))
 

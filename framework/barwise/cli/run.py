@@ -9,8 +9,8 @@ def run(file: File, out: Out = None, overrides: Overrides = None) -> None:
     """Simulate a run file's strategies and compare them with the naive baseline."""
     from rich.console import Console
 
+    from barwise.backtest.comparison import run_and_save
     from barwise.report.terminal import print_comparison, say
-    from barwise.running.comparison import run_and_save
 
     out = out or Path("results", file.stem)
     with progress_bar("reading") as progress:

@@ -16,6 +16,6 @@ AnyFile = Annotated[
 
 def schema(file: AnyFile = None) -> None:
     """Print a JSON Schema for run files, with which editors complete and check them."""
-    from barwise.runfile.schema import run_file_schema
+    from barwise.cli.run_file_schema import run_file_schema
 
     print(json.dumps(run_file_schema(read_run_file(file, None) if file else None), indent=1))

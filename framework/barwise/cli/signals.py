@@ -15,7 +15,7 @@ def signals(file: File, as_json: AsJson = False, overrides: Overrides = None) ->
     import contextlib
     import sys
 
-    from barwise.running import signals
+    from barwise.forward import signals
 
     with contextlib.redirect_stdout(sys.stderr):  # a strategy's prints must not spoil the JSON
         found = signals.signals(read_run_file(file, overrides))
@@ -30,8 +30,8 @@ def _print_tables(found: dict[str, Any]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    from barwise.audit.decisions import TERMS
     from barwise.report.text import printable
+    from barwise.trading.orders import TERMS
 
     console = Console(markup=False, emoji=False, highlight=False)
 

@@ -4,10 +4,10 @@ A table passes through these steps, which `reading` puts in order:
 
     tables/    files and frames become sheets: a header and columns of cells
     parsing/   a sheet becomes rows of time, symbol and numbers
-    mending    small slips are mended and contradictions refused
+    cleaning   small errors are corrected and contradictions refused
     panel      rows become arrays, time x symbol
     actions    splits and dividends leave the prices, as do the gaps of `rolls`
-    suspects   what still looks wrong is named
+    anomalies  what still looks wrong is named
     universe   symbols, membership and coarser bars, for every source
 
 They need pandas and pyarrow, so they are imported when used.
@@ -18,10 +18,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from barwise.bars import Bars
+from barwise.config.parameters import build
+from barwise.core.bars import Bars
 from barwise.data.options import ReadOptions
 from barwise.data.sources import DataSource, load_data
-from barwise.plugins.parameters import build
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,12 @@ __all__ = ["DataSource", "ReadOptions", "bars_from_frame", "load_data", "read_ba
 
 
 def read_bars(path: str | Path, **options: Any) -> Bars:
-    """Bars from a file, a folder or a glob. The keywords are the fields of `ReadOptions`."""
+    """Bars from a file, a folder or a glob. The keywords are the fields of `ReadOptions`.
+
+    >>> bars.to_frame().to_csv("prices.csv", index=False)
+    >>> bw.read_bars("prices.csv", symbols=["B"])
+    <Bars: 5 bars x 1 symbols, 2024-01-01 to 2024-01-05>
+    """
     from barwise.data.reading import read_path
 
     return read_path(path, build(ReadOptions, options, Path())).bars

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import bottleneck as bn
 import numpy as np
 
-from barwise.arrays import Flags, Floats, backward_filled, forward_filled
+from barwise.core.arrays import Flags, Floats, backward_filled, forward_filled
 from barwise.data.panel import Panel
 from barwise.data.wording import listed
 

@@ -8,15 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from barwise.arrays import Indices
-from barwise.bars import Bars
-from barwise.data.resampling import Periods
-from barwise.errors import DataError
+from barwise.core.arrays import Indices
+from barwise.core.bars import Bars
+from barwise.core.calendar import DAY, PERIODS, period_of
+from barwise.core.errors import DataError
+from barwise.core.resampling import Periods
 
-_DAY = np.timedelta64(1, "D")
-_CALENDAR = {7: "weekly", 30: "monthly", 91: "quarterly", 365: "yearly"}
-LEAST_BARS = 3  # fewer show no rhythm
-LEAST_INTRADAY_BARS = 6  # since a thinly traded symbol keeps one briefly by chance
+MIN_BARS = 3  # fewer show no rhythm
+MIN_INTRADAY_BARS = 6  # since a thinly traded symbol keeps one briefly by chance
 
 
 def refuse_mixed_frequencies(bars: Bars, stamped: str, resample: str | None = None) -> None:
@@ -43,31 +42,28 @@ def _coarse_symbols(bars: Bars) -> Iterator[tuple[int, Indices, str]]:
     adjacent = np.count_nonzero(is_priced[1:] & is_priced[:-1], axis=0)
     counts = np.count_nonzero(is_priced, axis=0)
     is_broken_up = 2 * adjacent < counts
-    if (np.diff(bars.time) < _DAY).any():  # two markets' sessions may overlap for an hour only
-        is_broken_up |= counts - adjacent > LEAST_INTRADAY_BARS
-    for column in np.flatnonzero((counts >= LEAST_BARS) & is_broken_up).tolist():
+    if (np.diff(bars.time) < DAY).any():  # two markets' sessions may overlap for an hour only
+        is_broken_up |= counts - adjacent > MIN_INTRADAY_BARS
+    for column in np.flatnonzero((counts >= MIN_BARS) & is_broken_up).tolist():
         rows = np.flatnonzero(is_priced[:, column])
-        days = np.diff(bars.time[rows]) / _DAY
+        days = np.diff(bars.time[rows]) / DAY
         step = np.median(days)
         is_regular = abs(days / step - 1) < 0.15
         with_others_within = np.count_nonzero(is_regular & (np.diff(rows) > 1))
-        is_offset = (
-            step < 1 and is_regular.mean() > 0.5 and with_others_within >= LEAST_INTRADAY_BARS
-        )
+        is_offset = step < 1 and is_regular.mean() > 0.5 and with_others_within >= MIN_INTRADAY_BARS
         if with_others_within <= len(days) / 2 and not is_offset:
             continue
-        if step < 1 and len(rows) >= LEAST_INTRADAY_BARS:
+        if step < 1 and len(rows) >= MIN_INTRADAY_BARS:
             yield column, rows, f"{step * 1440:g}-minute"
-        for size, name in _CALENDAR.items():
-            if abs(step / size - 1) < 0.15:
-                yield column, rows, name
+        if step > 4 and (period := period_of(step)):
+            yield column, rows, period
 
 
 def _are_at_ends(bars: Bars, rows: Indices, period: str) -> bool:
     dates = bars.index[rows]
     if period == "weekly":  # a Sunday ends the week for some vendors, and starts it for others
         return bool(np.median(dates.day_of_week) in (4, 5))
-    return period in _CALENDAR.values() and bool(np.median(dates.day) > 25)
+    return period in PERIODS and bool(np.median(dates.day) > 25)
 
 
 def _fit(bars: Bars, rows: Indices, are_at_ends: bool, periods: Periods) -> bool:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from barwise.arrays import Times
-from barwise.bars import Bars
+from barwise.core.arrays import Times
+from barwise.core.bars import Bars
+from barwise.core.errors import DataError
 from barwise.data.options import ReadOptions
 from barwise.data.parsing.cells import spellings
 from barwise.data.parsing.times import read_times
@@ -14,7 +15,6 @@ from barwise.data.tables.files import file_sheet
 from barwise.data.tables.names import MEMBERSHIP_ROLES, find_column
 from barwise.data.tables.sheet import Sheet
 from barwise.data.wording import listed
-from barwise.errors import DataError
 
 
 def with_members(bars: Bars, path: Path) -> Bars:

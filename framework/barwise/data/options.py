@@ -32,6 +32,9 @@ class Universe:
 class ReadOptions(Universe):
     """How to read a table of prices. Most files need none of these.
 
+    >>> bw.ReadOptions(columns={"close": "Last"}, decimal=",").adjust
+    True
+
     Attributes:
         adjust: Whether to adjust for splits, dividends and rolls, where the table has them.
         already_adjusted: What the closes include, in a table of actions with no adjusted close.

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from barwise.arrays import AnyArray, Floats, Indices, Times, show_time
-from barwise.data.memory import require_room
+from barwise.core.arrays import AnyArray, Floats, Indices, Times
+from barwise.core.calendar import show_time
+from barwise.core.errors import DataError
+from barwise.core.memory import require_memory
 from barwise.data.parsing.rows import Rows, counted
-from barwise.errors import DataError
 
 WORKING_ARRAYS = 6  # beyond one for each column, for adjusting and checking
 
@@ -35,7 +36,7 @@ def make_panel(rows: Rows, notes: list[str]) -> Panel:
     is_present = np.bincount(rows.code, minlength=len(rows.symbols)) > 0
     symbols = [symbol for symbol, kept in zip(rows.symbols, is_present, strict=True) if kept]
     shape = len(time), len(symbols)
-    require_room(
+    require_memory(
         8 * shape[0] * shape[1] * (len(rows.fields) + len(rows.extras) + WORKING_ARRAYS),
         f"{shape[0]:,} times by {shape[1]:,} symbols",
         "Choose fewer `symbols`, or a shorter file.",

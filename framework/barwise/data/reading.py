@@ -9,23 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from barwise.arrays import Floats
-from barwise.bars import FIELDS, Bars
+from barwise.core.arrays import Floats
+from barwise.core.bars import FIELDS, Bars
+from barwise.core.errors import DataError, SettingError
 from barwise.data.actions import Scaling, action_scaling
+from barwise.data.anomalies import anomaly_notes, find_anomalies
+from barwise.data.cleaning import cleaned
 from barwise.data.frequencies import refuse_mixed_frequencies
-from barwise.data.mending import mended
 from barwise.data.options import ReadOptions
 from barwise.data.panel import Panel, make_panel
 from barwise.data.parsing.extraction import sheet_rows
 from barwise.data.parsing.rows import Rows, merged
 from barwise.data.parsing.zones import settle_times
 from barwise.data.rolls import can_roll_by_ratio, roll_factor, roll_shift
-from barwise.data.suspects import find_suspects, suspect_notes
 from barwise.data.tables.files import file_sheet, find_files, symbol_of
 from barwise.data.tables.sheet import EmptyTable, Sheet, frame_sheet
 from barwise.data.universe import check_symbols, narrowed
-from barwise.data.wording import MOST_NAMED, listed
-from barwise.errors import DataError, SettingError
+from barwise.data.wording import MAX_NAMED, listed
 
 PRICES = FIELDS[:4]
 ADJUSTMENTS = {
@@ -71,7 +71,7 @@ def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) 
     rows, facts = _all_rows(sheets, options, notes)
     check_symbols(options.wanted, rows.symbols)
     if len(rows):
-        rows = mended(settle_times(rows, options.timezone, notes), options.tolerance, notes)
+        rows = cleaned(settle_times(rows, options.timezone, notes), options.tolerance, notes)
     if np.isnan(rows.fields["close"]).all():
         raise DataError(f"{source} has no row with both a date and a close. Check `columns`.")
     panel = make_panel(rows, notes)
@@ -81,7 +81,7 @@ def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) 
     adjustment = f"adjusted, from the {' and '.join(used)}" if used else "as written"
     bars = _bars(panel, share_factor)
     del panel, rows  # a large table should not be held in every form at once
-    bars.notes = (*notes, *suspect_notes(find_suspects(bars)))
+    bars.notes = (*notes, *anomaly_notes(find_anomalies(bars)))
     final = narrowed(bars, options, is_selected=True)
     if options.resample:
         refuse_mixed_frequencies(bars, options.stamped, options.resample)
@@ -104,8 +104,8 @@ def _all_rows(
     if not parts:
         raise empty[0]
     notes += map(str, empty)
-    if len(notes) > MOST_NAMED:
-        notes[MOST_NAMED:] = [f"Further notes of these kinds: {len(notes) - MOST_NAMED:,}."]
+    if len(notes) > MAX_NAMED:
+        notes[MAX_NAMED:] = [f"Further notes of these kinds: {len(notes) - MAX_NAMED:,}."]
     return merged(parts), facts
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from barwise.arrays import Floats, backward_filled
+from barwise.core.arrays import Floats, backward_filled
 from barwise.data.panel import Panel
 
 

@@ -1,20 +1,16 @@
 """The base class of data sources, and loading the one that a run file names."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from barwise.bars import Bars
+from barwise.config.parameters import build, parameters
+from barwise.config.registry import Registry
+from barwise.config.validation import under
+from barwise.core.bars import Bars
+from barwise.core.errors import BarwiseError, PluginError, SettingError, plugin_failure, suggest
 from barwise.data.options import Universe
 from barwise.data.universe import narrowed
-from barwise.errors import BarwiseError, PluginError, SettingError, plugin_failure, suggest
-from barwise.plugins.parameters import build, parameters
-from barwise.validation import under
-
-if TYPE_CHECKING:
-    from barwise.plugins.registry import Registry
 
 
 class DataSource:
@@ -22,6 +18,12 @@ class DataSource:
 
     `symbols`, `membership` and `resample` are applied to what `load` returns. A source that has
     a field of one of those names receives the key, and sees to it itself.
+
+    >>> class Mine(bw.DataSource):
+    ...     def load(self):
+    ...         return bars
+    >>> bw.run({"data": Mine()})["naive"].positions.shape
+    (5, 2)
     """
 
     def load(self) -> Bars:
@@ -31,6 +33,8 @@ class DataSource:
 
 def load_data(section: Any, registry: Registry) -> Bars:
     """The bars that a run file's `data` section describes."""
+    if isinstance(section, Bars):
+        return section
     is_name = isinstance(section, str) and section not in registry.offers["data source"]
     if is_name and re.fullmatch(r"(.:)?[^:]*[./*\\][^:]*", section):  # and not file.py:Class
         raise SettingError((), f"this looks like a file. Write it as {{path: {section}}}.")

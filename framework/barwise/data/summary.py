@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from barwise.arrays import show_time
-from barwise.bars import Bars
+from barwise.core.bars import Bars
+from barwise.core.calendar import DAY, period_of, show_time
+from barwise.data.anomalies import anomaly_notes, find_anomalies
 from barwise.data.reading import Reading
-from barwise.data.suspects import find_suspects, suspect_notes
 from barwise.data.wording import listed
-
-_CALENDAR = {1: "daily", 7: "weekly", 30: "monthly", 91: "quarterly", 365: "yearly"}
-_DAY = np.timedelta64(1, "D")
 
 
 def summary(reading: Reading) -> dict[str, list[str]]:
@@ -31,10 +28,10 @@ def summary(reading: Reading) -> dict[str, list[str]]:
         f"prices: {reading.adjustment}",
     ]
     sections["Gaps"] = _gaps(bars) or ["none"]
-    suspects = find_suspects(reading.as_read)
-    in_brief = suspect_notes(suspects)
+    anomalies = find_anomalies(reading.as_read)
+    in_brief = anomaly_notes(anomalies)
     sections["Notes"] = [note for note in bars.notes if note not in in_brief]
-    sections["Suspects"] = [suspect.text for suspect in suspects] or ["none"]
+    sections["Suspects"] = [anomaly.text for anomaly in anomalies] or ["none"]
     return {heading: lines for heading, lines in sections.items() if lines}
 
 
@@ -42,9 +39,8 @@ def _frequency(bars: Bars) -> str:
     if len(bars) < 2:
         return "one bar only"
     step = np.sort(np.diff(bars.time))[(len(bars) - 2) // 2]
-    for days, name in _CALENDAR.items():
-        if abs(step / _DAY / days - 1) < 0.1:
-            return name
+    if period := period_of(step / DAY, tolerance=0.1):
+        return period
     seconds = step / np.timedelta64(1, "s")
     units = {"days": 86_400, "h": 3600, "min": 60}
     unit = next((unit for unit, size in units.items() if seconds % size == 0), "s")
@@ -76,7 +72,7 @@ def _silences(bars: Bars) -> list[str]:
         return []
     steps, time = np.diff(bars.time), bars.local_time
     is_same_day = time[1:].astype("datetime64[D]") == time[:-1].astype("datetime64[D]")
-    is_long = (steps > 1.5 * np.median(steps)) & (is_same_day | (steps > 4 * _DAY))
+    is_long = (steps > 1.5 * np.median(steps)) & (is_same_day | (steps > 4 * DAY))
     rows = np.flatnonzero(is_long)
     rows = rows[np.argsort(-steps[rows], kind="stable")]
     return [f"{show_time(time[row])} to {show_time(time[row + 1])}" for row in rows]

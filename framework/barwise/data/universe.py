@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from barwise.bars import FIELDS, Bars
+from barwise.core.bars import FIELDS, Bars
+from barwise.core.errors import BarwiseError, SettingError, suggest
 from barwise.data.options import Universe
-from barwise.errors import BarwiseError, SettingError, suggest
 
 
 def narrowed(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:

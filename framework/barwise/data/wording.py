@@ -1,8 +1,8 @@
 """Lists in notes, kept short."""
 
-MOST_NAMED = 5
+MAX_NAMED = 5
 
 
 def listed(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,30 +1,26 @@
 """The figures of a run. Their size does not grow with the number of bars or symbols."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from barwise.arrays import Floats, Indices, Times
+from barwise.analysis.forecast_tests import MIN_DATES, errors_by_date
+from barwise.analysis.random_portfolios import RandomPortfolioTest
+from barwise.analysis.returns import drawdowns
+from barwise.backtest.result import Result
+from barwise.config.runfile import BASELINE
+from barwise.core.arrays import Floats, Indices, Times
 from barwise.report.page import COLORS, GAIN, INK, LOSS, MUTED, new_figure, plain
-from barwise.runfile.runfile import BASELINE
-from barwise.scoring.returns import drawdowns
-from barwise.verdict.forecasts import FEWEST_DATES, errors_by_date
-
-if TYPE_CHECKING:
-    from barwise.running.result import Result
-    from barwise.verdict.luck import Luck
 
 Results = Mapping[str, "Result"]
 
-MOST_POINTS = 3_000  # of one line
-MOST_POINTS_IN_ALL = 15_000  # of one panel
-MOST_SYMBOLS = 3
-MOST_FILLS = 500  # of one symbol
+MAX_POINTS = 3_000  # of one line
+MAX_POINTS_IN_ALL = 15_000  # of one panel
+MAX_SYMBOLS = 3
+MAX_FILLS = 500  # of one symbol
 _DATES = {"type": "date", "showgrid": False}
 
 
@@ -36,11 +32,11 @@ def equity_chart(results: Results) -> go.Figure:
     """Equity on a log scale, above the drawdown."""
     color = colors(results)
     lines = [(label, own.history.curve, {"color": color[label]}) for label, own in results.items()]
-    stage = next(iter(results.values())).stage
-    if stage.benchmark is not None:
-        worth = stage.benchmark / stage.benchmark[0] * stage.terms.cash
+    first = next(iter(results.values()))
+    if (benchmark := first.scoring.benchmark) is not None:
+        worth = benchmark / benchmark[0] * first.history.starting_cash
         lines.append(("benchmark", worth, {"color": INK, "dash": "dot"}))
-    time = stage.bars.local_time[stage.opened :]
+    time = first.history.bars.local_time[first.history.opened :]
     traces = []
     for number, (label, curve, look) in enumerate(lines):
         both: dict[str, Any] = {"share": len(lines), "legendgroup": number}
@@ -81,9 +77,9 @@ def mase_chart(results: Results) -> go.Figure | None:
     traces = []
     for label, result in results.items():
         steps = None if label == BASELINE else result.forecast_steps
-        if steps is None or len(steps.due) <= FEWEST_DATES:
+        if steps is None or len(steps.due) <= MIN_DATES:
             continue
-        window = max(len(steps.due) // 10, FEWEST_DATES)
+        window = max(len(steps.due) // 10, MIN_DATES)
         totals = np.cumsum(np.pad(errors_by_date(steps), [(0, 0), (1, 0)]), axis=1)
         errors, naive_errors = totals[:, window:] - totals[:, :-window]
         ratio = errors / np.where(naive_errors > 0, naive_errors, np.nan)
@@ -96,7 +92,7 @@ def mase_chart(results: Results) -> go.Figure | None:
     return figure.add_hline(1, line={"color": MUTED, "width": 1, "dash": "dash"})
 
 
-def luck_chart(luck: Luck, sharpe: float, color: str) -> go.Figure:
+def luck_chart(luck: RandomPortfolioTest, sharpe: float, color: str) -> go.Figure:
     counts, edges = np.histogram(luck.sharpes, bins=20)
     bars = go.Bar(
         x=(edges[1:] + edges[:-1]) / 2,
@@ -122,15 +118,15 @@ def fills_chart(result: Result) -> go.Figure | None:
     history, bars = result.history, result.history.bars
     counts = np.bincount(history.fills["column"])
     busiest = sorted(np.flatnonzero(counts), key=lambda c: (-counts[c], bars.symbols[c]))
-    columns = busiest[:MOST_SYMBOLS]
+    columns = busiest[:MAX_SYMBOLS]
     traces, buttons = [], []
     for column in columns:
-        fills = history.fills[history.fills["column"] == column][-MOST_FILLS:]
-        start = fills["bar"][0] if counts[column] > MOST_FILLS else history.first
+        fills = history.fills[history.fills["column"] == column][-MAX_FILLS:]
+        start = fills["bar"][0] if counts[column] > MAX_FILLS else history.first
         own = {"visible": bool(column == columns[0])}
         name, look = bars.symbols[column], {"color": "#8b94a5", "width": 1}
         time, close = bars.local_time[start:], bars.last_close[start:, column]
-        traces.append(_line(name, time, close, look, share=MOST_POINTS_IN_ALL // 800, **own))
+        traces.append(_line(name, time, close, look, share=MAX_POINTS_IN_ALL // 800, **own))
         for side, sign, shape, color in (("buy", 1, "up", GAIN), ("sell", -1, "down", LOSS)):
             made = fills[fills["units"] * sign > 0]
             points = _points(bars.local_time[made["bar"]], made["price"])
@@ -166,7 +162,7 @@ def _line(
     name: str, time: Times, values: Floats, look: dict[str, Any], share: int = 1, **options: Any
 ) -> go.Scatter:
     """`share` is the number of lines in the panel."""
-    rows = extremes(values, min(MOST_POINTS, max(MOST_POINTS_IN_ALL // share, 50)))
+    rows = extremes(values, min(MAX_POINTS, max(MAX_POINTS_IN_ALL // share, 50)))
     points = _points(time[rows], values[rows])
     return go.Scatter(**points, name=plain(name), mode="lines", line=look, **options)
 

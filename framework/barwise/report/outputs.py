@@ -1,33 +1,22 @@
 """The files that a run writes. docs/results.md describes them."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from barwise.report.files import Content
+from barwise.backtest.comparison import Comparison
+from barwise.backtest.output_folder import Content
+from barwise.backtest.result import Result
+from barwise.config.runfile import BASELINE
 from barwise.report.run_page import run_page
 from barwise.report.spreadsheet import write_csv, write_parts
-from barwise.runfile.runfile import BASELINE
 
-if TYPE_CHECKING:
-    from barwise.running.comparison import Comparison
-    from barwise.running.result import Result
-
-Results = Mapping[str, "Result"]
-
-# What `run_files` can return, for checking a folder before the run.
-RUN_FILES = (
-    *("result.json", "report.html", "equity.csv", "positions.csv", "forecasts.csv"),
-    *("fills.csv", "orders.csv", "trades.csv", "records-*.csv"),
-)
+Results = Mapping[str, Result]
 
 
 def run_files(comparison: Comparison) -> dict[str, Content]:

@@ -1,34 +1,30 @@
 """report.html, and the table that a notebook shows."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 import yaml
 from markupsafe import Markup
 
-from barwise.arrays import show_time
-from barwise.errors import plugin_failure
+from barwise.analysis.verdict import Verdict
+from barwise.backtest.comparison import Comparison
+from barwise.backtest.result import Result
+from barwise.config.runfile import BASELINE
+from barwise.core.calendar import period_numbers, show_time
+from barwise.core.errors import plugin_failure
 from barwise.report import charts
 from barwise.report.labels import heading, show, span
 from barwise.report.page import embed, new_figure, render
-from barwise.runfile.runfile import BASELINE
-from barwise.simulation.orders import EXPIRED, REFUSED, SHRUNK
-
-if TYPE_CHECKING:
-    from barwise.running.comparison import Comparison
-    from barwise.running.result import Result
-    from barwise.simulation.history import History
-    from barwise.verdict.verdict import Verdict
+from barwise.simulator.history import History
+from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK
 
 # These limits keep the file under 10 MB, of which plotly.js takes nearly half.
-MOST_SECTIONS = 12
-MOST_ORDERS = 10
-MOST_NOTES = 200
+MAX_SECTIONS = 12
+MAX_ORDERS = 10
+MAX_NOTES = 200
 PLUGIN_FIGURE_BYTES = 1_200_000  # shared among the strategies that draw one
 
 Rows = list[tuple[str, list[str]]]
@@ -36,14 +32,14 @@ Rows = list[tuple[str, list[str]]]
 
 def run_page(comparison: Comparison) -> str:
     results, verdicts = comparison.results, comparison.verdicts
-    shown = [*islice(verdicts, MOST_SECTIONS - 1), BASELINE]
+    shown = [*islice(verdicts, MAX_SECTIONS - 1), BASELINE]
     colors = charts.colors(results)
     own_figures = _own_figures({label: results[label] for label in shown})
-    data_notes = comparison.plan.stage.bars.notes
+    data_notes = comparison.baseline.history.bars.notes
     return render(
         "run.html",
-        title=comparison.plan.run_file.path.name,
-        span=span(comparison.plan.stage),
+        title=comparison.name,
+        span=span(comparison.baseline.history),
         verdicts=verdicts,
         warnings=comparison.warnings,
         colors={label: colors[label] for label in results},
@@ -57,9 +53,9 @@ def run_page(comparison: Comparison) -> str:
             | {"own_figure": own_figures.get(label)}
             for label in shown
         },
-        most_fills=charts.MOST_FILLS,
-        data_notes=data_notes[:MOST_NOTES],
-        further_notes=len(data_notes[MOST_NOTES:]),
+        most_fills=charts.MAX_FILLS,
+        data_notes=data_notes[:MAX_NOTES],
+        further_notes=len(data_notes[MAX_NOTES:]),
         provenance=comparison.provenance,
         run_file=_yaml(comparison.provenance["run_file"]),
     )
@@ -74,7 +70,7 @@ def notebook_table(
 
 def monthly_returns(history: History) -> dict[int, list[float | None]]:
     """By year: the return of each month, then that of the year. None where there is none."""
-    months = history.bars.local_time[history.first :].astype("datetime64[M]").view(np.int64)
+    months = period_numbers(history.bars.local_time[history.first :], "monthly")
     table: dict[int, list[float | None]] = {}
     for length in (1, 12):
         periods = months // length
@@ -121,8 +117,8 @@ def _section(result: Result, verdict: Verdict | None, color: str) -> dict[str, A
         "luck": verdict and verdict.luck and charts.luck_chart(verdict.luck, sharpe, color),
         "fills": charts.fills_chart(result),
         "notes": result.notes,
-        "orders": [(show_time(history.bars.local_time[o.bar]), o) for o in orders[:MOST_ORDERS]],
-        "further_orders": len(orders[MOST_ORDERS:]),
+        "orders": [(show_time(history.bars.local_time[o.bar]), o) for o in orders[:MAX_ORDERS]],
+        "further_orders": len(orders[MAX_ORDERS:]),
     }
 
 

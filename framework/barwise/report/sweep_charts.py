@@ -11,8 +11,8 @@ import plotly.graph_objects as go
 
 from barwise.report.page import COLORS, INK, LOSS, MUTED, new_figure, plain
 
-MOST_KEYS = 4  # which make six heat maps
-MOST_CELLS = 50  # along one side
+MAX_KEYS = 4  # which make six heat maps
+MAX_CELLS = 50  # along one side
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -26,7 +26,7 @@ def score_maps(
     """
     keys = list(dict.fromkeys(key for row in rows for key in row))
     columns = {key: [row.get(key) for row in rows] for key in keys}
-    varied = [key for key in keys if len(set(map(str, columns[key]))) > 1][:MOST_KEYS]
+    varied = [key for key in keys if len(set(map(str, columns[key]))) > 1][:MAX_KEYS]
     sides = {key: _side(columns[key], len(varied)) for key in varied}
     values = pd.Series(scores, dtype=float)
     if len(varied) == 1:
@@ -76,13 +76,13 @@ def _side(values: list[Any], dimensions: int) -> pd.Categorical:
     """Each row's place along one side. Numbers are put in order, and in bins if they are many."""
     if not all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
         texts = pd.Series([plain("-" if value is None else _short(str(value))) for value in values])
-        shown = texts.unique()[:MOST_CELLS]
+        shown = texts.unique()[:MAX_CELLS]
         return pd.Categorical(texts.where(texts.isin(shown)), shown)
     distinct, places = np.unique(np.array(values, float), return_inverse=True)
     # A search scatters its points, so that most values occur once.
     is_scattered = dimensions > 1 and len(values) < 2 * len(distinct)
-    count = min(len(distinct), max(int(len(values) ** 0.5), 5) if is_scattered else MOST_CELLS)
-    bins = np.array_split(distinct, min(count, MOST_CELLS))
+    count = min(len(distinct), max(int(len(values) ** 0.5), 5) if is_scattered else MAX_CELLS)
+    bins = np.array_split(distinct, min(count, MAX_CELLS))
     names = [f"{b[0]:.12g}" if len(b) == 1 else f"{b[0]:.7g} to {b[-1]:.7g}" for b in bins]
     labels = np.repeat(names, [len(each) for each in bins])[places]
     return pd.Categorical(labels, list(dict.fromkeys(names)))

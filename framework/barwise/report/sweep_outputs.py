@@ -1,24 +1,20 @@
 """The files that a sweep writes. docs/sweeps.md describes them."""
 
-from __future__ import annotations
-
 import json
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import yaml
 
-from barwise.report.files import Content
+from barwise.backtest.output_folder import Content
+from barwise.config.document import Number
 from barwise.report.spreadsheet import write_csv
 from barwise.report.sweep_page import sweep_page
-from barwise.runfile.document import Number
+from barwise.sweeps.outcome import Sweep
+from barwise.sweeps.winners import Winner
 
-if TYPE_CHECKING:
-    from barwise.sweeps.outcome import Sweep
-    from barwise.sweeps.winners import Winner
-
-MOST_RUN_FILES = 100
+MAX_RUN_FILES = 100
 
 
 def sweep_files(sweep: Sweep) -> dict[str, Content]:
@@ -29,7 +25,7 @@ def sweep_files(sweep: Sweep) -> dict[str, Content]:
     files["sweep.html" if sweep.settings.walk_forward else "report.html"] = sweep_page(sweep)
     if sweep.has_repeats:
         files["seeds.csv"] = partial(write_csv, sweep.seeds)
-    for number, winner in enumerate(sweep.winners[:MOST_RUN_FILES], 1):
+    for number, winner in enumerate(sweep.winners[:MAX_RUN_FILES], 1):
         if winner.values is not None:
             name = "best.yaml" if len(sweep.winners) == 1 else f"best-{number}.yaml"
             files[name] = _best_run_file(sweep, winner)

@@ -1,28 +1,24 @@
 """A sweep's report."""
 
-from __future__ import annotations
-
 import math
 from heapq import nlargest
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from barwise.analysis.verdict import SELECTED_LEVEL
 from barwise.report.labels import heading, show
 from barwise.report.page import render
 from barwise.report.sweep_charts import score_maps, sharpe_spread
 from barwise.report.sweep_terminal import details, headline, listed
-from barwise.sweeps.winners import LEVEL
-
-if TYPE_CHECKING:
-    from barwise.sweeps.outcome import Sweep
-    from barwise.sweeps.trials import Candidate, Condition
-    from barwise.sweeps.winners import Winner
+from barwise.sweeps.outcome import Sweep
+from barwise.sweeps.trials import Candidate, Condition
+from barwise.sweeps.winners import Winner
 
 # These limits keep the file small, however large the sweep.
-MOST_VERDICTS = 100
-MOST_SECTIONS = 12
-MOST_STRATEGIES = 3
-MOST_LEADERS = 10
-MOST_ROWS = 200
+MAX_VERDICTS = 100
+MAX_SECTIONS = 12
+MAX_STRATEGIES = 3
+MAX_LEADERS = 10
+MAX_ROWS = 200
 
 _COLUMNS = ("sharpe", "total_return", "cagr", "max_drawdown", "trades", "costs")
 
@@ -31,27 +27,27 @@ def sweep_page(sweep: Sweep) -> str:
     conditions = [] if sweep.is_void else list(sweep.tried.conditions.values())
     winners: list[Winner | None] = [*sweep.winners] or [None] * len(conditions)
     metric = sweep.objective.metric
-    verdicts = [(winner, details(winner, metric)) for winner in sweep.winners[:MOST_VERDICTS]]
-    pairs = list(zip(conditions, winners, strict=True))[:MOST_SECTIONS]
+    verdicts = [(winner, details(winner, metric)) for winner in sweep.winners[:MAX_VERDICTS]]
+    pairs = list(zip(conditions, winners, strict=True))[:MAX_SECTIONS]
     stretches = sweep.walk.stretches if sweep.walk else []
     failures = list({run.error: run for run in sweep.failures}.values())  # one of each kind
     return render(
         "sweep.html",
-        title=sweep.tried.run_file.path.name,
+        title=sweep.tried.run_file.name,
         headline=headline(sweep),
         listed=listed,
-        level=LEVEL,
+        level=SELECTED_LEVEL,
         is_void=sweep.is_void,
         verdicts=verdicts,
-        further_verdicts=len(sweep.winners[MOST_VERDICTS:]),
+        further_verdicts=len(sweep.winners[MAX_VERDICTS:]),
         walk=sweep.comparison.verdicts if sweep.comparison else {},
-        stretches=stretches[:MOST_ROWS],
+        stretches=stretches[:MAX_ROWS],
         stretch_columns=list(dict.fromkeys(key for row in stretches for key in row)),
         overview=_overview(sweep, conditions),
         sections=[_section(sweep, condition, winner) for condition, winner in pairs],
-        further_sections=len(conditions[MOST_SECTIONS:]),
-        notes=sweep.notes[:MOST_ROWS],
-        failures=[(listed(run.values), run.error) for run in failures[:MOST_LEADERS]],
+        further_sections=len(conditions[MAX_SECTIONS:]),
+        notes=sweep.notes[:MAX_ROWS],
+        failures=[(listed(run.values), run.error) for run in failures[:MAX_LEADERS]],
     )
 
 
@@ -78,7 +74,7 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
     objective = sweep.objective
     candidates, best = list(condition.candidates.values()), objective.best(condition)
     figures = []
-    for label in list(dict.fromkeys(each.label for each in candidates))[:MOST_STRATEGIES]:
+    for label in list(dict.fromkeys(each.label for each in candidates))[:MAX_STRATEGIES]:
         own = [each for each in candidates if each.label == label]
         figures += score_maps(
             [_parameters(sweep, each) for each in own],
@@ -89,7 +85,7 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
         )
     runs = [objective.typical_run(each) for each in candidates]
     sharpes = [sharpe for run in runs if (sharpe := run.metric("sharpe")) is not None]
-    if len(sharpes) >= MOST_LEADERS:
+    if len(sharpes) >= MAX_LEADERS:
         marks = {
             "naive": condition.baseline.runs[0].metric("sharpe"),
             "best by luck alone": winner.sharpe_by_luck if winner else None,
@@ -97,7 +93,7 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
         }
         figures.append(sharpe_spread(sharpes, marks))
     columns = list(dict.fromkeys([objective.metric, *_COLUMNS]))
-    leaders = [*nlargest(MOST_LEADERS, candidates, key=objective.of), condition.baseline]
+    leaders = [*nlargest(MAX_LEADERS, candidates, key=objective.of), condition.baseline]
     return {
         "title": listed(sweep.shown(condition)),
         "figures": figures,

@@ -1,25 +1,21 @@
 """A sweep as the terminal shows it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import Console
 
+from barwise.analysis.verdict import SELECTED_LEVEL
 from barwise.report.terminal import print_comparison, say
-from barwise.sweeps.winners import LEVEL
+from barwise.sweeps.outcome import Sweep
+from barwise.sweeps.winners import Winner
 
-if TYPE_CHECKING:
-    from barwise.sweeps.outcome import Sweep
-    from barwise.sweeps.winners import Winner
-
-MOST_SHOWN = 20
+MAX_SHOWN = 20
 
 
 def print_sweep(sweep: Sweep, console: Console) -> None:
     say(console, headline(sweep))
-    for winner in sweep.winners[:MOST_SHOWN]:
+    for winner in sweep.winners[:MAX_SHOWN]:
         console.print()
         if winner.condition:
             say(console, listed(winner.condition))
@@ -27,7 +23,7 @@ def print_sweep(sweep: Sweep, console: Console) -> None:
         for line in details(winner, sweep.objective.metric):
             say(console, f"  {line}")
     console.print()
-    if (others := len(sweep.winners) - MOST_SHOWN) > 0:
+    if (others := len(sweep.winners) - MAX_SHOWN) > 0:
         say(console, f"The other {others:,} conditions are in sweep.json.")
     if sweep.comparison:
         print_comparison(sweep.comparison, console)
@@ -53,9 +49,9 @@ def headline(sweep: Sweep) -> str:
 
 
 def details(winner: Winner, metric: str) -> list[str]:
-    lines = []
-    if winner.p_value is not None and LEVEL <= winner.p_value < 0.1:
-        lines.append(f"A sweep's winner needs p below {LEVEL}.")
+    lines = winner.verdict.details if winner.verdict else []
+    if winner.p_value is not None and SELECTED_LEVEL <= winner.p_value < 0.1:
+        lines.append(f"A sweep's winner needs p below {SELECTED_LEVEL}.")
     if winner.seed_range and winner.seeds > 1:
         least, middle, most = winner.seed_range
         lines.append(

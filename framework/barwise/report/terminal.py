@@ -1,26 +1,21 @@
 """The comparison as the terminal shows it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from barwise.analysis.metrics import METRICS
+from barwise.backtest.comparison import Comparison
 from barwise.report.labels import heading, show, span
 from barwise.report.text import printable
-
-if TYPE_CHECKING:
-    from barwise.running.comparison import Comparison
 
 _COLUMNS = ("total_return", "cagr", "sharpe", "max_drawdown", "fees", "costs", "mase", "hit_rate")
 _STYLES = {"beats": "green", "no_evidence": "yellow", "worse": "red", "no_verdict": ""}
 
 
 def print_comparison(comparison: Comparison, console: Console) -> None:
-    say(console, span(comparison.plan.stage))
+    say(console, span(comparison.baseline.history))
     console.print(*_tables(comparison, console.width))
     for verdict in comparison.verdicts.values():
         say(console, verdict.sentence, f"bold {_STYLES[verdict.outcome]}")
@@ -51,7 +46,7 @@ def _tables(comparison: Comparison, width: int) -> list[Table]:
     label_width = min(max(label.cell_len for label in labels), width // 2)
     groups: list[list[list[Text]]] = []
     room = 0
-    for name in dict.fromkeys([*_COLUMNS, *comparison.plan.stage.extra_metrics]):
+    for name in (*_COLUMNS, *(name for name in comparison.baseline.metrics if name not in METRICS)):
         values = [result.metrics[name] for result in results.values()]
         only_fees = name == "costs" and values == [r.metrics["fees"] for r in results.values()]
         if only_fees or all(value is None for value in values):

@@ -7,17 +7,18 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from barwise.bars import Bars
-from barwise.errors import BarwiseError, SettingError
-from barwise.report.files import STATE, check_folder
-from barwise.runfile.runfile import BASELINE, RunFile, RunSettings
-from barwise.runfile.sweep_settings import SweepSettings
-from barwise.running.comparison import Comparison, Progress
-from barwise.running.plan import Plan
+from barwise.backtest.comparison import RUN_FILES, Progress, flattering_settings
+from barwise.backtest.output_folder import STATE, check_folder
+from barwise.config.runfile import BASELINE, RunFile, RunSettings
+from barwise.config.sweep_settings import SweepSettings
+from barwise.config.validation import validate
+from barwise.core.bars import Bars
+from barwise.core.errors import BarwiseError, SettingError
+from barwise.sweeps.dispatch import Dispatcher
+from barwise.sweeps.folds import Fold, cut_folds, moments
 from barwise.sweeps.inputs import Inputs
 from barwise.sweeps.outcome import SWEEP_FILES, WALK_FILES, Sweep
 from barwise.sweeps.pool import Pool
-from barwise.sweeps.runner import Runner
 from barwise.sweeps.search import optuna_rounds, random_points
 from barwise.sweeps.space import (
     Axis,
@@ -30,27 +31,33 @@ from barwise.sweeps.space import (
     role_of,
 )
 from barwise.sweeps.store import Store
-from barwise.sweeps.stretches import Stretch, cut_stretches, moments
+from barwise.sweeps.trial_runner import TrialRunner
 from barwise.sweeps.trials import Run, Trial, Trials
 from barwise.sweeps.walk_forward import walk
 from barwise.sweeps.winners import Objective
-from barwise.sweeps.workshop import Workshop
-from barwise.validation import validate
 
-MOST_WORKERS = 1024
+MAX_WORKERS = 1024
 
 
 def sweep(
-    path: str | Path,
+    path: str | Path | Mapping[str, Any],
     out: str | Path | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     set: Mapping[str, Any] | None = None,
 ) -> Sweep:
-    """Run a run file's `sweep`. `set` overrides keys by dotted path.
+    """Run the `sweep` of a run file or a mapping. `set` overrides keys by dotted path.
 
     With `out`, results are written there, and a sweep that was interrupted resumes. `workers` is
     a number of processes, by default all cores. `cluster` is the address of a Dask scheduler.
+
+    >>> keys = {
+    ...     "data": {"source": "sample", "symbols": ["KO"]},
+    ...     "strategies": {"sma_crossover": {}},
+    ...     "sweep": {"strategies.sma_crossover.fast": [5, 10]},
+    ... }
+    >>> bw.sweep(keys, workers=1).winner.tried
+    2
     """
     run_file = RunFile.read(path).with_values(set or {})
     return run_sweep(run_file, None if out is None else Path(out), workers, cluster)
@@ -63,9 +70,9 @@ def run_sweep(
     cluster: str | None,
     progress: Progress = lambda step, done, total: None,
 ) -> Sweep:
-    if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MOST_WORKERS):
+    if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
         raise BarwiseError(
-            f"workers is {workers!r}. Give a number from 1 to {MOST_WORKERS:,}, "
+            f"workers is {workers!r}. Give a number from 1 to {MAX_WORKERS:,}, "
             "or leave it out to use all cores."
         )
     with run_file.locating_errors():
@@ -89,15 +96,17 @@ class _Sweeper:
         self.objective = Objective(metric, -1 if self.settings.minimize else 1)
         self.axes = read_axes(run_file, self.settings)
         self.inputs = Inputs(run_file)
-        self.workshop = Workshop(run_file, self.inputs.registry, self.inputs.data)
+        self.runner = TrialRunner(run_file, self.inputs.registry, self.inputs.data)
         self.trials = Trials(run_file)
-        self.stretches: list[Stretch] = []
+        self.folds: list[Fold] = []
         self.expected = 0
         self.spare_points: list[Point] = []
 
     def run(self, out: Path | None, workers: int | None, cluster: str | None) -> Sweep:
         if out:
-            check_folder(out, self._file_names())
+            check_folder(
+                out, (*WALK_FILES, *RUN_FILES) if self.settings.walk_forward else SWEEP_FILES
+            )
         if self.settings.walk_forward:
             self.axes.insert(0, self._training_windows())
         rounds = self._rounds()
@@ -109,33 +118,26 @@ class _Sweeper:
         else:
             store = Store(None, "")
         try:
-            pool = Pool(self.inputs, self.workshop, workers, cluster, store.is_resumed)
-            runner = Runner(self.trials, pool, store, self.objective, self.progress)
-            runner.expected = self.expected
+            pool = Pool(self.inputs, self.runner, workers, cluster, store.is_resumed)
+            dispatcher = Dispatcher(self.trials, pool, store, self.objective, self.progress)
+            dispatcher.expected = self.expected
             with closing(pool):
                 for trials in chain([opening], rounds):
-                    runner.finish((run for trial in trials for run in trial.runs), firsts)
-                runner.check_winners()
+                    dispatcher.finish((run for trial in trials for run in trial.runs), firsts)
+                dispatcher.check_winners()
+                while not self.folds and dispatcher.collect_tracks():
+                    dispatcher.check_winners()  # a run that does not repeat leaves a new winner
             outcome = Sweep(self.trials, self.axes, self.settings, self.objective, store, self.seed)
-            outcome.resumed = runner.resumed
-            if not self.stretches:
+            outcome.resumed = dispatcher.resumed
+            if not self.folds:
                 outcome.remarks = self._remarks()
             elif not outcome.is_void:
                 choices = [self.objective.best(each) for each in self.trials.conditions.values()]
-                outcome.walk = walk(
-                    self.run_file, self.workshop, self.stretches, choices, self.progress
-                )
+                outcome.walk = walk(self.run_file, self.runner, self.folds, choices, self.progress)
         except BaseException:
             store.close()
             raise
         return outcome
-
-    def _file_names(self) -> tuple[str, ...]:
-        if not self.settings.walk_forward:
-            return SWEEP_FILES
-        from barwise.report.outputs import RUN_FILES
-
-        return (*WALK_FILES, *RUN_FILES)
 
     def _remarks(self) -> list[str]:
         """As a single run would make them. A walk forward's comparison makes its own."""
@@ -143,8 +145,7 @@ class _Sweeper:
         remarks = [note for bars in loaded for note in bars.notes]
         for condition in self.trials.conditions.values():
             if (run := condition.baseline.runs[0]).error is None:
-                plan = Plan(self.run_file, self.workshop.stage(run.values), {})
-                remarks += Comparison(plan, {}).warnings
+                remarks += flattering_settings(self.runner.context(run.values).config)
         return list(dict.fromkeys(remarks))
 
     def _rounds(self) -> Iterator[list[Trial]]:
@@ -178,15 +179,15 @@ class _Sweeper:
                     "Run it once for each value of this key, with --set.",
                 )
         self.inputs.load({})
-        stage = self.workshop.stage({"benchmark": None})
-        self.stretches = cut_stretches(stage.bars, stage.first, self.settings.walk_forward)
+        context = self.runner.context({"benchmark": None})
+        self.folds = cut_folds(context.bars, context.first, self.settings.walk_forward)
         # A benchmark that falls short should stop the sweep now, and not after the trials.
-        self.workshop.stage({"start": moments(stage.bars, [self.stretches[0].first])[0]})
-        starts = moments(stage.bars, [each.train_first for each in self.stretches])
-        ends = moments(stage.bars, [each.train_stop - 1 for each in self.stretches])
+        self.runner.context({"start": moments(context.bars, [self.folds[0].first])[0]})
+        starts = moments(context.bars, [each.train_first for each in self.folds])
+        ends = moments(context.bars, [each.train_stop - 1 for each in self.folds])
         # The benchmark need not reach back into the past, unless the choice depends on it.
         is_needed = self.objective.metric in ("alpha", "beta", "information_ratio")
-        is_needed |= self.objective.metric in stage.extra_metrics
+        is_needed |= self.objective.metric in context.extra_metrics
         has_benchmark = self.run_file.keys.get("benchmark") is not None
         rest = {"benchmark": None} if has_benchmark and not is_needed else {}
         axis = Axis(
@@ -211,11 +212,11 @@ class _Sweeper:
         firsts = []
         for label, runs in by_label.items():
             spares = (Run("", label, runs[0].values | point.values) for point in self.spare_points)
-            set_up = partial(self.workshop.strategy, label=label)
+            set_up = partial(self.runner.strategy, label=label)
             firsts.append(self._first_sound(chain(runs, spares), set_up))
         for run in by_label[BASELINE]:  # there is one for each condition
             self.inputs.load(run.values)
-        self._first_sound(by_label[BASELINE], self.workshop.stage)
+        self._first_sound(by_label[BASELINE], self.runner.context)
         return firsts
 
     def _first_sound(self, runs: Iterable[Run], set_up: Callable[[dict[str, Any]], object]) -> Run:

@@ -1,6 +1,5 @@
 """All that a sweep's results depend on: the keys, the data and the code."""
 
-import hashlib
 import sys
 from collections.abc import Iterator, Mapping
 from importlib.metadata import entry_points
@@ -8,16 +7,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from barwise.bars import Bars
+from barwise.backtest.output_folder import file_hash
+from barwise.backtest.plan import data_sections
+from barwise.backtest.provenance import data_hash
+from barwise.config.plugin_files import imported_names, with_siblings
+from barwise.config.registry import Registry
+from barwise.config.runfile import RunFile
+from barwise.core.bars import Bars
+from barwise.core.errors import BarwiseError
 from barwise.data import load_data
-from barwise.errors import BarwiseError
-from barwise.plugins.files import imported_names, with_siblings
-from barwise.plugins.registry import Registry
-from barwise.report.provenance import data_hash
-from barwise.runfile.runfile import RunFile
 from barwise.sweeps.space import Axis
 from barwise.sweeps.trials import fingerprint
-from barwise.validation import under
 
 
 class Inputs:
@@ -37,11 +37,10 @@ class Inputs:
 
     def load(self, values: Mapping[str, Any]) -> None:
         """Load the data and the benchmark of a trial."""
-        for name, section in data_sections(self.run_file.with_values(values).keys).items():
+        for section in data_sections(self.run_file.with_values(values).keys).values():
             if (key := fingerprint(section)) not in self.data:
                 try:
-                    with under(name):
-                        self.data[key] = load_data(section, self.registry)
+                    self.data[key] = load_data(section, self.registry)
                 except BarwiseError as error:
                     self.data[key] = error
 
@@ -86,12 +85,6 @@ class Inputs:
                 self.files[path.parent / source.relative_to(real.parent)] = source
 
 
-def data_sections(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """A benchmark is either data of its own or the name of a symbol."""
-    names = ["data", "benchmark"] if isinstance(keys.get("benchmark"), Mapping) else ["data"]
-    return {name: keys.get(name) for name in names}
-
-
 def installed_code() -> dict[str, str]:
     """A hash of the Python files of barwise and of each installed plugin's package."""
     tops = {point.module.partition(".")[0] for point in entry_points(group="barwise")}
@@ -128,8 +121,4 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _hash_files(paths: list[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+    return fingerprint([file_hash(path) for path in paths])

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from barwise.errors import BarwiseError, LookAheadError
-from barwise.runfile.runfile import BASELINE
-from barwise.runfile.sweep_settings import SweepSettings
+from barwise.backtest.output_folder import write_folder
+from barwise.config.runfile import BASELINE
+from barwise.config.sweep_settings import SweepSettings
+from barwise.core.errors import BarwiseError, LookAheadError
 from barwise.sweeps.space import Axis, Point, value_at
 from barwise.sweeps.store import Store
 from barwise.sweeps.trials import Candidate, Condition, Run, Trials
-from barwise.sweeps.winners import Judge, Objective, Winner
+from barwise.sweeps.winners import Objective, Winner, judged_winners
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from barwise.running.comparison import Comparison
+    from barwise.backtest.comparison import Comparison
     from barwise.sweeps.walk_forward import Walk
 
 FORMAT = 1
@@ -102,7 +102,7 @@ class Sweep:
             return []
         is_adaptive = bool(self.settings.search and self.settings.search.method == "optuna")
         conditions = [(self.shown(each), each) for each in self.tried.conditions.values()]
-        return Judge(self.objective, self._store, self._seed, is_adaptive).winners(conditions)
+        return judged_winners(conditions, self.objective, self._store, self._seed, is_adaptive)
 
     @property
     def winner(self) -> Winner:
@@ -185,16 +185,12 @@ class Sweep:
             "runs": len(self.tried.runs),
             "failed": len(self.failures),
             "maximize" if self.objective.sign > 0 else "minimize": self.objective.metric,
-            "winners": [
-                {"beats_naive": each.beats_naive, "sentence": each.sentence, **asdict(each)}
-                for each in self.winners
-            ],
+            "winners": [each.to_dict() for each in self.winners],
             "stretches": self.walk.stretches if self.walk else [],
         }
 
     def save(self, folder: str | Path) -> None:
         """Write trials.csv, the best run file and the report."""
-        from barwise.report.files import write_folder
         from barwise.report.sweep_outputs import sweep_files
 
         write_folder(Path(folder), sweep_files(self))

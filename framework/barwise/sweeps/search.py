@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from barwise.errors import BarwiseError
+from barwise.core.errors import BarwiseError
 from barwise.sweeps.space import Axis, Point, combined, grid, grid_size
 from barwise.sweeps.trials import Trial, Trials, fingerprint
 from barwise.sweeps.winners import Objective

@@ -8,12 +8,12 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal
 
-from barwise.errors import Key, SettingError, suggest
-from barwise.runfile.runfile import BASELINE, RunFile, RunSettings
-from barwise.runfile.sweep_settings import Range, SweepSettings
-from barwise.validation import under, validate
+from barwise.config.runfile import BASELINE, RunFile, RunSettings
+from barwise.config.sweep_settings import Range, SweepSettings
+from barwise.config.validation import under, validate
+from barwise.core.errors import Key, SettingError, suggest
 
-MOST_TRIALS = 250_000
+MAX_TRIALS = 250_000
 SEED_NAMES = ("seed", "random_state")
 
 # Trials that differ in a parameter are rivals, in a seed repeats, and in anything else neither.
@@ -109,12 +109,12 @@ def refuse_too_many(axes: Sequence[Axis], budget: int | None = None) -> None:
             )
             raise SettingError(("sweep", axis.name), problem)
     sizes = [int(axis.size) for axis in axes] + ([budget] if budget else [])
-    if (total := math.prod(sizes)) > MOST_TRIALS:
+    if (total := math.prod(sizes)) > MAX_TRIALS:
         count = f"{total:,}" if total < 10**30 else f"about 10^{int(math.log10(total))}"
         raise SettingError(
             ("sweep",),
             f"this is {count} trials ({' x '.join(f'{size:,}' for size in sizes[:20])}), and the "
-            f"limit is {MOST_TRIALS:,}. Give fewer values, or sample them with "
+            f"limit is {MAX_TRIALS:,}. Give fewer values, or sample them with "
             "`search: {budget: 1000}`.",
         )
 

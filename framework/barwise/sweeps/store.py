@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from barwise.arrays import Floats
-from barwise.errors import BarwiseError
+from barwise.analysis.track import Track
+from barwise.core.arrays import Floats
+from barwise.core.errors import BarwiseError
+from barwise.sweeps.trial_runner import TrialResult
 
-# Raise it when the tables or the meaning of a column change. Then migrate older states.
+# Raise it when a table's columns or their meaning change. Then migrate older states.
 FORMAT = 1
 
 Metrics = Mapping[str, float | None]
@@ -58,32 +60,43 @@ class Store:
         return (json.loads(row[0]), bool(row[1])) if row else None
 
     def summary(self, key: str, neutral: bool = False) -> Floats:
-        """`statistics.summarize` of a run's excess returns, or of those without interest."""
+        """`summarize` of a run's excess returns, or of those without interest."""
         query = "SELECT summary, neutral FROM runs WHERE key = ?"
         own, without_interest = self._db.execute(query, (key,)).fetchone()
         return np.frombuffer((neutral and without_interest) or own)
 
-    def has_interest(self, key: str) -> bool:
-        query = "SELECT neutral IS NOT NULL FROM runs WHERE key = ?"
-        return bool(self._db.execute(query, (key,)).fetchone()[0])
+    def has_track(self, key: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM tracks WHERE key = ?", (key,)).fetchone())
 
-    def put(
-        self, runs: Iterable[tuple[str, Metrics, bytes, bytes | None]], checked: Iterable[str]
-    ) -> None:
+    def track(self, key: str) -> Track:
+        query = "SELECT metrics, tracks.* FROM runs JOIN tracks USING (key) WHERE key = ?"
+        metrics, _, per_year, invested, ruined_on, excess, neutral = self._db.execute(
+            query, (key,)
+        ).fetchone()
+        returns = np.frombuffer(excess), None if neutral is None else np.frombuffer(neutral)
+        return Track(json.loads(metrics), per_year, invested, ruined_on, *returns)
+
+    def put(self, runs: Mapping[str, TrialResult], checked: Iterable[str]) -> None:
         with self._explaining(), self._db:
-            rows = ((key, json.dumps(metrics), *rest) for key, metrics, *rest in runs)
-            self._db.executemany("INSERT OR REPLACE INTO runs VALUES (?, 0, ?, ?, ?)", rows)
+            for key, run in runs.items():
+                row = key, json.dumps(run.metrics), *run.summaries
+                self._db.execute("INSERT OR REPLACE INTO runs VALUES (?, 0, ?, ?, ?)", row)
+                if t := run.track:
+                    own = key, t.per_year, t.invested, t.ruined_on, t.excess, t.neutral
+                    self._db.execute("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?, ?, ?, ?)", own)
             self._db.executemany("UPDATE runs SET checked = 1 WHERE key = ?", zip(checked))
 
     def _begin_afresh(self, inputs: str) -> None:
         with self._db:
             self._db.execute("BEGIN")
-            for table in ("inputs", "runs"):
+            for table in ("inputs", "runs", "tracks"):
                 self._db.execute(f"DROP TABLE IF EXISTS {table}")
             self._db.execute("CREATE TABLE inputs (fingerprint)")
             self._db.execute(
                 "CREATE TABLE runs (key TEXT PRIMARY KEY, checked, metrics, summary, neutral)"
             )
+            columns = "per_year, invested, ruined_on, excess, neutral"
+            self._db.execute(f"CREATE TABLE tracks (key TEXT PRIMARY KEY, {columns})")
             self._db.execute("INSERT INTO inputs VALUES (?)", (inputs,))
             self._db.execute(f"PRAGMA user_version = {FORMAT}")
 

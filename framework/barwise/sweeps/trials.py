@@ -15,8 +15,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from barwise.errors import SettingError
-from barwise.runfile.runfile import BASELINE, RunFile
+from barwise.config.runfile import BASELINE, RunFile
+from barwise.core.errors import SettingError
 from barwise.sweeps.space import SEED_NAMES, Point, role_of
 
 

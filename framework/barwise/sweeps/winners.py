@@ -2,21 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from statistics import median
 from typing import Any
 
 import numpy as np
 
-from barwise.sweeps import statistics
-from barwise.sweeps.statistics import CHUNK, Summaries, Superiority
+from barwise.analysis import selection
+from barwise.analysis.judge import Contest, judge
+from barwise.analysis.selection import CHUNK, Rivals, Summaries
+from barwise.analysis.verdict import Verdict
 from barwise.sweeps.store import Store
 from barwise.sweeps.trials import Candidate, Condition, Run
-from barwise.verdict.judge import FEWEST_BARS, FEWEST_BARS_INVESTED, holm
 
-# Half a single run's level. The bootstrap of a maximum is a little bold: at 0.05, the best of 400
-# moving averages passes on about 6% of random walks.
-LEVEL = 0.025
 _FORECAST_METRICS = ("mase", "hit_rate", "hits")
 
 
@@ -54,6 +53,7 @@ class Winner:
         values: The swept keys, other than seeds, that give this winner.
         metrics: Those of its median seed.
         no_verdict: Why the figures from `p_value` on are None, if they are.
+        verdict: The judge's, if there was a winner and a baseline to judge.
     """
 
     condition: dict[str, Any]
@@ -71,10 +71,11 @@ class Winner:
     deflated_sharpe: float | None = None
     sharpe_by_luck: float | None = None
     overfitting_probability: float | None = None
+    verdict: Verdict | None = None
 
     @property
-    def beats_naive(self) -> bool:
-        return self.p_value is not None and self.p_value < LEVEL
+    def beats_naive(self) -> bool | None:
+        return self.verdict.beats_naive if self.verdict else None
 
     @property
     def sentence(self) -> str:
@@ -84,107 +85,101 @@ class Winner:
         shown = [f"{key.removeprefix(own)}={v}" for key, v in (self.parameters or {}).items()]
         who = self.strategy + (f" ({', '.join(shown)})" if shown else "")
         who += f", the best of {self.tried:,}" if self.tried > 1 else ""
-        if self.p_value is None or not self.metrics or not self.naive_metrics:
-            return f"{who}: no verdict, because {self.no_verdict}."
-        finding = "beats naive" if self.beats_naive else "no evidence that it beats naive"
-        sharpes = f"Sharpe {self.metrics['sharpe']:.2f} against {self.naive_metrics['sharpe']:.2f}"
-        return f"{who}: {finding} ({sharpes}, p = {self.p_value:.2g})."
-
-
-@dataclass(frozen=True)
-class Judge:
-    """`is_adaptive` if later trials were chosen by the results of earlier ones."""
-
-    objective: Objective
-    store: Store
-    seed: int
-    is_adaptive: bool
-
-    def winners(self, conditions: Sequence[tuple[dict[str, Any], Condition]]) -> list[Winner]:
-        """A winner for each condition, which comes with the values to show for it."""
-        winners = [self._winner(shown, condition) for shown, condition in conditions]
-        # Holm's correction: each further condition is a further chance to be lucky.
-        p_values = holm({index: winner.p_value for index, winner in enumerate(winners)})
-        return [replace(each, p_value=p_values.get(index)) for index, each in enumerate(winners)]
-
-    def _winner(self, shown: dict[str, Any], condition: Condition) -> Winner:
-        objective, tried = self.objective, len(condition.candidates)
-        if (best := objective.best(condition)) is None:
-            why = f"no candidate traded and ended with a defined {objective.metric}"
-            if all(run.error for each in condition.candidates.values() for run in each.runs):
-                why = "every trial failed"
-            return Winner(shown, tried, no_verdict=why)
-        run, baseline = objective.typical_run(best), condition.baseline.runs[0]
-        scores = [s for each in best.runs if (s := each.metric(objective.metric)) is not None]
-        winner = Winner(
-            shown,
-            tried,
-            strategy=best.label,
-            parameters=best.parameters,
-            values=best.values,
-            metrics=run.metrics,
-            naive_metrics=baseline.metrics,
-            seeds=len(best.runs),
-            seed_range=(min(scores), median(scores), max(scores)),
-            no_verdict=self._obstacle(run, baseline),
+        if self.no_verdict or not (self.verdict and self.metrics and self.naive_metrics):
+            return f"{who}: no verdict ({self.no_verdict})."
+        grounds = self.verdict.reason or (
+            f"Sharpe {self.metrics['sharpe']:.2f} against {self.naive_metrics['sharpe']:.2f}, "
+            f"p = {self.p_value:.2g}"
         )
-        if winner.no_verdict:
-            return winner
-        rivals = list(filter(_took_part, map(objective.typical_run, condition.candidates.values())))
-        winner = self._deflated(winner, run, rivals)
-        # As in a single run, a lead must hold both with interest and without.
-        kinds = [False, True] if self.store.has_interest(run.key) else [False]
-        tests = [self._test(run, rivals, baseline, neutral) for neutral in kinds]
-        any_p, p_value, alone = np.max(tests, axis=0).tolist()
-        if self.is_adaptive:
-            # A search that homes in on a lucky spot leaves look-alikes behind, which the bootstrap
-            # would count as few. So they count as independent, if that is stricter.
-            p_value = max(p_value, 1 - (1 - alone) ** tried)
-        return replace(winner, p_value=p_value, spa_p_value=any_p)
+        return f"{who}: {self.verdict.claim} ({grounds})."
 
-    def _obstacle(self, run: Run, baseline: Run) -> str | None:
-        if not _took_part(run):
-            return "it has no Sharpe ratio from trading"
-        if not _took_part(baseline):
-            return "naive has no Sharpe ratio from trading to compare with"
-        own = self._summaries([run])
-        if own.count < FEWEST_BARS:
-            return f"there are {own.count} returns, and {FEWEST_BARS} are needed"
-        if (invested := int(own.invested[0])) < FEWEST_BARS_INVESTED:
-            return f"it was in the market on {invested} bars, and {FEWEST_BARS_INVESTED} are needed"
-        return None
+    def to_dict(self) -> dict[str, Any]:
+        figures = {name: value for name, value in asdict(self).items() if name != "verdict"}
+        return {"beats_naive": self.beats_naive, "sentence": self.sentence, **figures}
 
-    def _test(self, run: Run, rivals: list[Run], baseline: Run, neutral: bool) -> Superiority:
-        own, naive = self._summaries([run], neutral), self._summaries([baseline], neutral)
-        terms = naive.sharpe_terms()
-        leads = (chunk.sharpe_terms() - terms for chunk in self._chunks(rivals, neutral))
-        lead = (own.sharpe_terms() - terms)[0]
-        return statistics.superior_predictive_ability(leads, lead, own.count, self.seed)
 
-    def _deflated(self, winner: Winner, run: Run, rivals: list[Run]) -> Winner:
-        groups = np.concatenate([chunk.grouped() for chunk in self._chunks(rivals)])
-        own = self._summaries([run])
-        # Per bar, with the sample deviation, as the metric has it.
-        sharpe = (own.mean / np.sqrt(own.variance * own.count / (own.count - 1))).item()
-        yearly = [each.metric("sharpe") or 0.0 for each in rivals]
-        variance = float(np.var(yearly, ddof=1)) if len(rivals) > 1 else 0.0
-        by_luck = statistics.expected_best_sharpe(variance, winner.tried)
-        threshold = by_luck * sharpe / (run.metric("sharpe") or math.inf)
-        shape = float(own.skew[0]), float(own.kurtosis[0])
-        overfitting = statistics.overfitting_probability(groups) if len(rivals) > 1 else None
-        return replace(
-            winner,
-            deflated_sharpe=statistics.deflated_sharpe(sharpe, threshold, own.count, *shape),
-            sharpe_by_luck=by_luck,
-            overfitting_probability=overfitting,
+def judged_winners(
+    conditions: Sequence[tuple[dict[str, Any], Condition]],
+    objective: Objective,
+    store: Store,
+    seed: int,
+    is_adaptive: bool,
+) -> list[Winner]:
+    """A winner for each condition, which comes with the values to show for it."""
+    winners = [_winner(shown, condition, objective) for shown, condition in conditions]
+    entrants = {}  # by the winner's place: its run, the baseline's, and its rivals'
+    for number, (_, condition) in enumerate(conditions):
+        if (best := objective.best(condition)) and not winners[number].no_verdict:
+            typical = map(objective.typical_run, condition.candidates.values())
+            rivals = list(filter(_took_part, typical))
+            entrants[number] = objective.typical_run(best), condition.baseline.runs[0], rivals
+    contests = (
+        Contest(
+            run.label,
+            store.track(run.key),
+            store.track(baseline.key),
+            Rivals(partial(_summaries, store, rivals), winners[number].tried, is_adaptive),
         )
+        for number, (run, baseline, rivals) in entrants.items()
+    )
+    for number, verdict in zip(entrants, judge(contests, seed), strict=True):
+        why_not = verdict.reason if verdict.p_value is None else None
+        winner = replace(
+            winners[number], verdict=verdict, p_value=verdict.p_value, no_verdict=why_not
+        )
+        run, _, rivals = entrants[number]
+        if verdict.selection:
+            winner = replace(winner, spa_p_value=verdict.selection.any_p)
+        is_scored = not why_not and _took_part(run)
+        winners[number] = _deflated(winner, run, rivals, store) if is_scored else winner
+    return winners
 
-    def _summaries(self, runs: list[Run], neutral: bool = False) -> Summaries:
-        return Summaries(self.store.summary(run.key, neutral) for run in runs)
 
-    def _chunks(self, runs: list[Run], neutral: bool = False) -> Iterator[Summaries]:
-        for first in range(0, len(runs), CHUNK):
-            yield self._summaries(runs[first : first + CHUNK], neutral)
+def _winner(shown: dict[str, Any], condition: Condition, objective: Objective) -> Winner:
+    tried = len(condition.candidates)
+    if (best := objective.best(condition)) is None:
+        why = f"no candidate traded and ended with a defined {objective.metric}"
+        if all(run.error for each in condition.candidates.values() for run in each.runs):
+            why = "every trial failed"
+        return Winner(shown, tried, no_verdict=why)
+    baseline = condition.baseline.runs[0]
+    scores = [s for each in best.runs if (s := each.metric(objective.metric)) is not None]
+    return Winner(
+        shown,
+        tried,
+        strategy=best.label,
+        parameters=best.parameters,
+        values=best.values,
+        metrics=objective.typical_run(best).metrics,
+        naive_metrics=baseline.metrics,
+        seeds=len(best.runs),
+        seed_range=(min(scores), median(scores), max(scores)),
+        no_verdict="naive's run failed" if baseline.error else None,
+    )
+
+
+def _deflated(winner: Winner, run: Run, rivals: list[Run], store: Store) -> Winner:
+    groups = np.concatenate([chunk.grouped() for chunk in _summaries(store, rivals)])
+    (own,) = _summaries(store, [run])
+    # Per bar, with the sample deviation, as the metric has it.
+    sharpe = (own.mean / np.sqrt(own.variance * own.count / (own.count - 1))).item()
+    yearly = [each.metric("sharpe") or 0.0 for each in rivals]
+    variance = float(np.var(yearly, ddof=1)) if len(rivals) > 1 else 0.0
+    by_luck = selection.expected_best_sharpe(variance, winner.tried)
+    threshold = by_luck * sharpe / (run.metric("sharpe") or math.inf)
+    shape = float(own.skew[0]), float(own.kurtosis[0])
+    overfitting = selection.overfitting_probability(groups) if len(rivals) > 1 else None
+    return replace(
+        winner,
+        deflated_sharpe=selection.deflated_sharpe(sharpe, threshold, own.count, *shape),
+        sharpe_by_luck=by_luck,
+        overfitting_probability=overfitting,
+    )
+
+
+def _summaries(store: Store, runs: list[Run], neutral: bool = False) -> Iterator[Summaries]:
+    for first in range(0, len(runs), CHUNK):
+        yield Summaries(store.summary(run.key, neutral) for run in runs[first : first + CHUNK])
 
 
 def _took_part(run: Run) -> bool:

@@ -10,7 +10,6 @@ from annotated_types import Gt, Lt
 import barwise as bw
 from barwise_plugins.allocators.sample import FLAT, FromPastReturns, Sample, returns_between
 
-_YEAR = np.timedelta64(36525 * 864, "s")  # 365.25 days
 _DUST = 1e-3  # of the largest share: the solver leaves crumbs for zeros, and each would pay a fee
 
 
@@ -72,7 +71,8 @@ class MaxSharpe(MeanVariance):
     risk_free: Annotated[float, Gt(-1), Lt(1)] = 0.0
 
     def divide(self, sample: Sample) -> bw.Floats:
-        years_per_bar = np.diff(sample.market.time[sample.rows]).mean() / _YEAR
+        time = sample.market.time[sample.rows]
+        years_per_bar = bw.years_spanned(time) / (len(time) - 1)
         excess = sample.returns.mean(axis=0) - sample.sides * self.risk_free * years_per_bar
         return self.solve(sample.returns, excess)
 

@@ -15,15 +15,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 import barwise as bw
 from barwise_plugins.dtw_svm.distances import choose_landmarks, squared_distances
 from barwise_plugins.dtw_svm.machine import train
-from barwise_plugins.dtw_svm.settings import EPSILON, MOST_WINDOWS, NU, Epsilon, KernelSettings, Nu
-from barwise_plugins.learning.fields import checked_fields
+from barwise_plugins.dtw_svm.settings import EPSILON, MAX_WINDOWS, NU, Epsilon, KernelSettings, Nu
 
 
 class _DynamicSVM(KernelSettings, BaseEstimator):  # type: ignore[misc]
     def _train(self, svm: Any, windows: bw.Floats, targets: bw.Floats) -> Self:
-        checked_fields(self)
-        if len(windows) > MOST_WINDOWS:
-            raise bw.DataError(f"{len(windows):,} windows are too many. Give {MOST_WINDOWS:,}.")
+        bw.checked_fields(self)
+        if len(windows) > MAX_WINDOWS:
+            raise bw.DataError(f"{len(windows):,} windows are too many. Give {MAX_WINDOWS:,}.")
         landmarks = choose_landmarks(np.arange(len(windows)), self.landmarks)
         self.landmarks_ = windows[landmarks]
         distances = squared_distances(windows, self.landmarks_, self)
@@ -62,7 +61,13 @@ class _DynamicRegressor(RegressorMixin, _DynamicSVM):  # type: ignore[misc]
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class DynamicSVR(_DynamicRegressor):
-    """Epsilon-support vector regression on a dynamic kernel."""
+    """Epsilon-support vector regression on a dynamic kernel.
+
+    >>> wave = np.sin(np.arange(200) / 3)
+    >>> X, y = np.lib.stride_tricks.sliding_window_view(wave[:-1], 10), wave[10:]
+    >>> DynamicSVR(band=2).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+    True
+    """
 
     epsilon: Epsilon = EPSILON
 
@@ -72,7 +77,13 @@ class DynamicSVR(_DynamicRegressor):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class DynamicNuSVR(_DynamicRegressor):
-    """Nu-support vector regression on a dynamic kernel."""
+    """Nu-support vector regression on a dynamic kernel.
+
+    >>> wave = np.sin(np.arange(200) / 3)
+    >>> X, y = np.lib.stride_tricks.sliding_window_view(wave[:-1], 10), wave[10:]
+    >>> DynamicNuSVR(band=2).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+    True
+    """
 
     nu: Nu = NU
 
@@ -81,7 +92,13 @@ class DynamicNuSVR(_DynamicRegressor):
 
 
 class DynamicSVC(ClassifierMixin, _DynamicSVM):  # type: ignore[misc]
-    """Support vector classification on a dynamic kernel, for two classes such as up and down."""
+    """Support vector classification on a dynamic kernel, for two classes such as up and down.
+
+    >>> wave = np.sin(np.arange(200) / 3)
+    >>> X, y = np.lib.stride_tricks.sliding_window_view(wave[:-1], 10), wave[10:] > 0
+    >>> DynamicSVC(band=2).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+    True
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, allow_nd=True, dtype=np.float64)

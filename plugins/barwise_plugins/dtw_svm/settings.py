@@ -9,7 +9,7 @@ Epsilon = Annotated[float, Ge(0)]
 Nu = Annotated[float, Interval(gt=0, le=1)]
 EPSILON = 0.3
 NU = 0.5
-MOST_WINDOWS = 10_000  # the SVM is handed a square matrix of them: 800 MB
+MAX_WINDOWS = 10_000  # the SVM is handed a square matrix of them: 800 MB
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

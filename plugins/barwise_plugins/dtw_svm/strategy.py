@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from annotated_types import Interval
 
 import barwise as bw
-from barwise_plugins.dtw_svm.settings import EPSILON, MOST_WINDOWS, NU, Epsilon, KernelSettings, Nu
+from barwise_plugins.dtw_svm.settings import EPSILON, MAX_WINDOWS, NU, Epsilon, KernelSettings, Nu
 from barwise_plugins.learning import Learner, WalkForward
 
 
@@ -20,7 +20,7 @@ class DtwSvm(KernelSettings, WalkForward):
         nu: For nu_svr, the least share of training windows that become support vectors.
     """
 
-    train: Annotated[int, Interval(ge=2, le=MOST_WINDOWS)] = 300
+    train: Annotated[int, Interval(ge=2, le=MAX_WINDOWS)] = 300
     model: Literal["svr", "nu_svr", "svc"] = "svr"
     epsilon: Epsilon = EPSILON
     nu: Nu = NU

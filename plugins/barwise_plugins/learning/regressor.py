@@ -2,9 +2,8 @@
 
 import inspect
 import pkgutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -17,6 +16,10 @@ Key = tuple[str | int, ...]
 @dataclass(kw_only=True)
 class Sklearn(WalkForward):
     """A scikit-learn regressor or pipeline, refitted on each symbol's past as the run goes on.
+
+    >>> ridge = Sklearn(estimator={"use": "Ridge", "alpha": 10}, window=1, min_train=2)
+    >>> bw.simulate(ridge, bars).forecasts["symbol"].tolist()
+    ['A', 'B']
 
     Attributes:
         estimator: A class name such as Ridge, a mapping such as {use: Ridge, alpha: 10}, a list
@@ -100,7 +103,7 @@ def _estimator(spec: Any, key: Key) -> Any:
     arguments = {name: _argument(spec[name], (*key, name)) for name in spec if name != "use"}
     for name, value in arguments.items():
         if name not in known and not takes_any:
-            problem = f"{kind.__name__} has no such parameter. {_hint(name, known)}"
+            problem = f"{kind.__name__} has no such parameter. {bw.suggest(name, known)}"
             raise bw.SettingError((*key, name), problem)
         if name in known and isinstance(known[name].default, tuple) and isinstance(value, list):
             arguments[name] = tuple(value)  # YAML has no tuples
@@ -120,7 +123,7 @@ def _argument(value: Any, key: Key) -> Any:
 def _estimator_class(name: str, key: Key) -> type:
     if "." not in name:
         if name not in (known := _scikit_learn_classes()):
-            raise bw.SettingError(key, f"scikit-learn has no '{name}'. {_hint(name, known)}")
+            raise bw.SettingError(key, f"scikit-learn has no '{name}'. {bw.suggest(name, known)}")
         return known[name]
     try:
         kind = pkgutil.resolve_name(name)
@@ -137,8 +140,3 @@ def _scikit_learn_classes() -> dict[str, type]:
     from sklearn.utils import all_estimators
 
     return dict(all_estimators())
-
-
-def _hint(name: str, known: Iterable[str]) -> str:
-    nearest = get_close_matches(name, list(known), n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else "See scikit-learn's reference."

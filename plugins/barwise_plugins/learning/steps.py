@@ -21,7 +21,8 @@ def step_features(bars: bw.Bars, schedule: str, channels: Sequence[str]) -> dict
     activity = [name for name in ("range", "volume") if name in channels]
     names = ["step", "usual_move", "returns", *activity]
     features = {name: np.full(bars.shape, np.nan) for name in names}
-    periods = _period_numbers(bars, schedule)
+    is_by_bar = schedule == "bar"
+    periods = np.arange(len(bars)) if is_by_bar else bw.period_numbers(bars.local_time, schedule)
     for column in range(len(bars.symbols)):
         rows = np.flatnonzero(~np.isnan(bars.close[:, column]))
         if not len(rows):
@@ -94,15 +95,6 @@ class Steps:
         return in_usual_sizes(
             close[after] - close[before], self.market["usual_move"][before, column]
         )
-
-
-def _period_numbers(bars: bw.Bars, schedule: str) -> bw.Indices:
-    if schedule == "bar":
-        return np.arange(len(bars))
-    unit = {"daily": "D", "weekly": "W", "monthly": "M"}[schedule]
-    # NumPy's weeks begin on a Thursday, and a schedule's on a Monday.
-    time = bars.local_time + np.timedelta64(3 if unit == "W" else 0, "D")
-    return time.astype(f"datetime64[{unit}]").astype(np.intp)
 
 
 def _scaled(amounts: bw.Floats, steps: bw.Indices) -> tuple[bw.Floats, bw.Floats]:

@@ -8,7 +8,6 @@ import numpy as np
 from annotated_types import Interval, MinLen
 
 import barwise as bw
-from barwise_plugins.learning.fields import checked_fields
 from barwise_plugins.learning.steps import Steps, step_features
 
 
@@ -39,6 +38,16 @@ class Learner(Protocol):
 class WalkForward(bw.Forecaster):
     """A forecaster with a model per symbol. A subclass supplies the model, in `learner`.
 
+    >>> class Zero:
+    ...     def fit(self, examples): ...
+    ...     def predict(self, step, window):
+    ...         return 0.0
+    >>> class NoChange(WalkForward):
+    ...     def learner(self):
+    ...         return Zero()
+    >>> bw.simulate(NoChange(window=1, min_train=2), bars).metrics["mase"]
+    1.0
+
     Attributes:
         window: How many steps a model sees at once. A step is one period of the schedule.
         channels: What it sees of each step: returns, range, volume, or an extra column.
@@ -56,7 +65,7 @@ class WalkForward(bw.Forecaster):
     long_short: bool = False
 
     def __post_init__(self) -> None:
-        vars(self).update(checked_fields(self))
+        vars(self).update(bw.checked_fields(self))
 
     def learner(self) -> Learner:
         """A new model, not yet fitted."""

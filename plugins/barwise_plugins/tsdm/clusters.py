@@ -17,8 +17,8 @@ Objective = Literal["mean", "t_statistic"]
 
 ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "maximum": np.inf}
 _TOP_GENE = 255
-_MOST_DISTANCES = 1_000_000  # held in memory at a time, unless one stock needs more
-_MOST_REMEMBERED = 10_000  # searches, of about 70 bytes a stock: ten years take 520 a seed
+_MAX_DISTANCES = 1_000_000  # held in memory at a time, unless one stock needs more
+_MAX_REMEMBERED = 10_000  # searches, of about 70 bytes a stock: ten years take 520 a seed
 
 
 class PhaseSpace(NamedTuple):
@@ -73,7 +73,7 @@ class ClusterSearch:
     def best(self, space: PhaseSpace, key: Sequence[int]) -> Clusters:
         """Search every stock's phase space, with the random numbers that `key` stands for."""
         stocks, points = space.events.shape
-        step = max(_MOST_DISTANCES // (points * self.algorithm.samples), 1)
+        step = max(_MAX_DISTANCES // (points * self.algorithm.samples), 1)
         parts = [self._best(space.only(slice(at, at + step)), key) for at in range(0, stocks, step)]
         return Clusters(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -82,7 +82,7 @@ class ClusterSearch:
         digest = hashlib.sha256(b"".join(table.tobytes() for table in space)).digest()
         question = (self, *key, space.points.shape, digest)
         if (answer := _remembered.get(question)) is None:
-            if len(_remembered) >= _MOST_REMEMBERED:
+            if len(_remembered) >= _MAX_REMEMBERED:
                 _remembered.clear()
             _remembered[question] = answer = self.best(space, key)
         return answer

@@ -4,8 +4,8 @@ import numpy as np
 
 import barwise as bw
 
-_A_MONDAY = np.datetime64("0001-01-01")
-_WEEK = np.timedelta64(7, "D")
+# Week numbers seed the searches, and a seed cannot be negative.
+_FIRST_WEEK = bw.period_numbers(np.array(["0001-01-01"], "datetime64[D]"), "weekly").item()
 
 
 class WeeklyCloses:
@@ -33,11 +33,9 @@ class WeeklyCloses:
 
     def catch_up(self, market: bw.Market) -> None:
         """Take in the bars revealed since the last call."""
-        time = market.local_time
-        while self._seen < len(time):
-            self.week = int((time[self._seen] - _A_MONDAY) // _WEEK)
-            next_monday = (_A_MONDAY + (self.week + 1) * _WEEK).astype(time.dtype)
-            stop = int(time.searchsorted(next_monday))
+        weeks = bw.period_numbers(market.local_time[self._seen :], "weekly") - _FIRST_WEEK
+        for week, bars in zip(*np.unique(weeks, return_counts=True), strict=True):
+            self.week, stop = int(week), self._seen + int(bars)
             traded = ~np.isnan(market.close[self._seen : stop]).all(axis=0)
             begins = traded & ~self.is_current
             self.closes[begins, :-1] = self.closes[begins, 1:]

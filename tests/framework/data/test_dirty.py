@@ -3,7 +3,7 @@
 import pytest
 
 import barwise as bw
-from barwise.data.suspects import find_suspects
+from barwise.data.anomalies import find_anomalies
 from helpers import make_bars
 
 OHLC = "Date,Open,High,Low,Close\n2024-01-11,100,101,99,100\n"
@@ -87,9 +87,9 @@ def test_a_change_of_unit_is_noted_once(read):
     ],
 )
 def test_suspects(closes, cause):
-    (suspect,) = find_suspects(make_bars(A=closes))
+    (suspect,) = find_anomalies(make_bars(A=closes))
     assert cause in suspect.text
 
 
 def test_crashes_that_traded_all_day_are_not_suspects():
-    assert not find_suspects(make_bars(A=[100, (80, 80, 50, 50), 51], B=[100, 58, 60]))
+    assert not find_anomalies(make_bars(A=[100, (80, 80, 50, 50), 51], B=[100, 58, 60]))

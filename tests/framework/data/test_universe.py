@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import barwise as bw
+from barwise.config.registry import Registry
 from barwise.data import load_data
-from barwise.plugins.registry import Registry
 from helpers import make_bars, random_walk
 
 SOURCE = """

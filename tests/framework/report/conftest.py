@@ -2,9 +2,6 @@ import numpy as np
 import pytest
 
 import barwise as bw
-from barwise.runfile.runfile import RunFile
-from barwise.running.comparison import compare
-from barwise.running.plan import make_plan
 
 PLUGIN = """
 import numpy as np
@@ -41,8 +38,7 @@ def comparison_on(tmp_path):
 
     def run(bars, strategies, **settings):
         specs = {label: {"use": "follow.py:Follow"} | own for label, own in strategies.items()}
-        keys = {"data": {"path": "prices.csv"}, "strategies": specs} | settings
-        return compare(make_plan(RunFile(tmp_path / "run.yaml", keys), bars=bars))
+        return bw.run({"data": bars, "strategies": specs, "folder": str(tmp_path)} | settings)
 
     return run
 

@@ -10,9 +10,9 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 import barwise as bw
+from barwise.backtest.comparison import RUN_FILES
+from barwise.backtest.provenance import data_hash
 from barwise.cli import app
-from barwise.report.outputs import RUN_FILES
-from barwise.report.provenance import data_hash
 from barwise.report.terminal import print_comparison
 from helpers import random_walk
 
@@ -76,9 +76,13 @@ def test_the_resolved_run_file_repeats_the_run(run_file):
     assert second == first
 
 
-def test_a_data_sources_key_is_not_passed_on(comparison_on):
-    comparison = comparison_on(random_walk(5), {}, data={"source": "vendor", "api_key": "k3y"})
-    assert comparison.to_dict()["run_file"]["data"] == {"source": "vendor", "api_key": "<hidden>"}
+def test_a_data_sources_key_is_not_passed_on(tmp_path):
+    (tmp_path / "vendor.py").write_text(
+        "import barwise as bw\nclass Vendor(bw.DataSource):\n    api_key: str = ''\n"
+        "    def load(self):\n        return bw.Bars(['2024-01-02'], ['A'], [1])"
+    )
+    data = {"source": f"{tmp_path}/vendor.py:Vendor", "api_key": "k3y"}
+    assert bw.run({"data": data}).to_dict()["run_file"]["data"] == data | {"api_key": "<hidden>"}
 
 
 def test_the_hash_follows_the_prices():

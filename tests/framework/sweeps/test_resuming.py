@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import barwise as bw
-from barwise.sweeps import store, workshop
+from barwise.sweeps import store, trial_runner
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def wait_until(condition):
 
 
 def test_an_interrupted_sweep_resumes_to_the_same_rows(swept, project, out, monkeypatch):
-    monkeypatch.setattr(workshop, "BATCH_SECONDS", -1)
+    monkeypatch.setattr(trial_runner, "BATCH_SECONDS", -1)
     (project / "fuse").touch()
     with pytest.raises(KeyboardInterrupt):
         swept(out=out, strategies__trend__mishap="interrupt")
@@ -102,6 +102,18 @@ def test_a_change_to_a_library_elsewhere_begins_afresh(swept, project, out, tmp_
 def test_a_comment_is_no_change(swept, project, out):
     swept(out=out)
     (project / "run.yaml").write_text((project / "run.yaml").read_text() + "# a remark\n")
+    assert swept(out=out).resumed == 7
+
+
+def test_the_state_of_the_first_release_opens(swept, out, state):
+    state.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(state)) as database:
+        database.executescript(
+            "CREATE TABLE inputs (fingerprint); INSERT INTO inputs VALUES ('of other code');"
+            "CREATE TABLE runs (key TEXT PRIMARY KEY, checked, metrics, summary, neutral);"
+            "INSERT INTO runs VALUES ('a', 0, '{}', x'', NULL); PRAGMA user_version = 1;"
+        )
+    assert "Begun afresh" in " ".join(swept(out=out).notes)
     assert swept(out=out).resumed == 7
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import barwise as bw
-from barwise.runfile.sweep_settings import WalkForward
-from barwise.sweeps.stretches import cut_stretches, moments
-from barwise.validation import validate
+from barwise.config.sweep_settings import WalkForward
+from barwise.config.validation import validate
+from barwise.sweeps.folds import cut_folds, moments
 from helpers import fills, make_bars, weekdays
 
 FAST = "strategies.trend.fast"
@@ -16,7 +16,7 @@ CLOSES = [100, 101, 103, 104, 105, 100, 98, 97, 95, 90, 80, 82, 85, 86, 88]
 
 def stretches(count, first=0, **plan):
     bars = make_bars(A=[1] * count)
-    return [tuple(each) for each in cut_stretches(bars, first, validate(WalkForward, plan))]
+    return [tuple(each) for each in cut_folds(bars, first, validate(WalkForward, plan))]
 
 
 def long_then_short(swept, how):

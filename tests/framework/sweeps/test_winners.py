@@ -5,10 +5,26 @@ import pandas as pd
 import pytest
 
 import barwise as bw
-from barwise.sweeps.statistics import expected_best_sharpe
+from barwise.analysis.selection import expected_best_sharpe
+from barwise.sweeps import trial_runner
 
 FAST, SLOW = "strategies.trend.fast", "strategies.trend.slow"
 HOLD = {"hold": {"use": "rules.py:Hold"}}
+TIPPED = """
+import numpy as np
+import barwise as bw
+
+class Tipped(bw.Strategy):
+    '''Knows the walk of market.py, and sits out its worst bars, or with a minus its best.'''
+
+    weight: float = 1.0
+    dodge: int = 0
+
+    def on_bar(self, market, account):
+        moves = np.random.default_rng(0).normal(0, 0.01, 300)
+        skipped = np.argsort(np.sign(self.dodge) * moves)[: abs(self.dodge)]
+        account.target({"A": 0 if len(market) in skipped else self.weight})
+"""
 COIN = {"coin": {"use": "rules.py:Coin"}}
 
 
@@ -89,7 +105,8 @@ def test_the_deflated_sharpe_ratio_is_that_of_the_winners_returns(swept, project
 
 
 def test_too_few_bars_give_no_verdict(swept):
-    assert "no verdict, because there are 39 returns" in swept(data__count=40).winner.sentence
+    assert swept(data__count=40).winner.beats_naive is None
+    assert "no verdict (too few bars: 39 returns" in swept(data__count=40).winner.sentence
 
 
 @pytest.mark.parametrize("mishap", ["peek", "late peek"])
@@ -107,3 +124,52 @@ def test_look_ahead_leaves_no_winner(swept, tmp_path, mishap):
 def test_the_best_run_file_runs_where_it_lies(swept, tmp_path):
     winner = swept(out=tmp_path / "out").winner
     assert bw.run(tmp_path / "out/best.yaml")["trend"].metrics == winner.metrics
+
+
+@pytest.mark.parametrize("command", [bw.run, bw.sweep])
+@pytest.mark.parametrize(
+    ("naive", "words"),
+    [
+        ({"allocator": "inverse_volatility"}, "equal parts"),
+        ({"schedule": "weekly"}, "equal parts"),
+        ({"use": "rules.py:Hold"}, "belongs to the baseline"),
+    ],
+)
+def test_runs_and_sweeps_both_refuse_another_baseline(project, command, naive, words):
+    with pytest.raises(bw.BarwiseError, match=words):
+        command(project / "run.yaml", set={"strategies.naive": naive})
+
+
+def test_a_baseline_that_fails_leaves_no_verdict(swept):
+    sweep = swept({"strategies.naive.allocator": [None, "inverse_volatility"]})
+    assert [winner.no_verdict for winner in sweep.winners] == [None, "naive's run failed"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "outcome", "reason"),
+    [
+        ({"strategies.tipped.weight": 1}, "no_evidence", "its returns are close to naive's"),
+        ({"strategies.tipped.dodge": 5}, "no_verdict", "nearly all of its difference"),
+        ({"strategies.tipped.dodge": 295}, "no_verdict", "too few bars in the market"),
+        ({"strategies.tipped.dodge": 100}, "beats", ""),
+        ({"strategies.tipped.dodge": -100}, "worse", ""),
+    ],
+)
+def test_a_sweep_and_a_run_meet_the_same_judge(project, keys, outcome, reason):
+    (project / "tipped.py").write_text(TIPPED)
+    strategies = {"tipped": {"use": "tipped.py:Tipped"}}
+    keys = {"strategies": strategies, "commission": None, "fill": "close"} | keys
+    run = bw.run(project / "run.yaml", set=keys).verdicts["tipped"]
+    swept = bw.sweep(project / "run.yaml", workers=1, set=keys | {"sweep": {"cash": [100_000]}})
+    verdict = swept.winner.verdict
+    assert (verdict.outcome, verdict.reason, verdict.lead) == (outcome, run.reason, run.lead)
+    assert run.outcome == outcome and (run.reason or "").startswith(reason)
+
+
+@pytest.mark.parametrize("rate", [0, 1e99], ids=["made again", "kept"])
+def test_the_winners_returns_are_those_of_its_trial(swept, project, monkeypatch, rate):
+    monkeypatch.setattr(trial_runner, "KEPT_BYTES_PER_SECOND", rate)
+    winner = swept(cash_rate=0.03).winner
+    alone = bw.run(project / "run.yaml", set=winner.values | {"cash_rate": 0.03}).verdicts["trend"]
+    assert winner.verdict.lead == alone.lead
+    assert winner.p_value >= alone.p_value

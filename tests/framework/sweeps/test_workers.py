@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 import barwise as bw
-from barwise.sweeps import parcel, pool, workers
+from barwise.sweeps import executors, payload, pool
 
 FAST, SLOW = "strategies.trend.fast", "strategies.trend.slow"
 OPTUNA = {
@@ -67,12 +67,9 @@ def test_a_light_sweep_starts_no_workers_and_a_heavy_one_does(swept, monkeypatch
     monkeypatch.setattr(pool, "WORTH_WORKERS_SECONDS", 1e9)
     light = swept(workers=None, metrics=SPIES)
     assert set(light.trials["process"]) == {os.getpid()}
-    # This process holds back until a worker has answered.
-    monkeypatch.setattr(pool.Pool, "_pays", lambda self: True)
-    hand_out = pool.Pool._hand_out
-    monkeypatch.setattr(pool.Pool, "_hand_out", lambda self: self._own or hand_out(self))
-    heavy = swept(workers=None, metrics=SPIES)
-    assert os.getpid() not in set(heavy.trials["process"])
+    monkeypatch.setattr(pool, "WORTH_WORKERS_SECONDS", 0)
+    heavy = swept(workers=None, metrics=SPIES, strategies__trend__mishap="dawdle")
+    assert set(heavy.trials["process"]) - {os.getpid()}
     assert same_rows(light, heavy)
 
 
@@ -82,13 +79,13 @@ def test_a_cluster_without_the_files_gives_the_same_rows(swept, project, cluster
         "absolute": {"use": f"{project}/rules.py:Hold"},
     }
     local = swept(strategies=strategies, metrics=SPIES)
-    pack = parcel.Parcel.__init__
+    pack = payload.WorkerPayload.__init__
 
     def pack_and_hide(self, inputs):
         pack(self, inputs)
         project.rename(project.with_name("hidden"))
 
-    monkeypatch.setattr(parcel.Parcel, "__init__", pack_and_hide)
+    monkeypatch.setattr(payload.WorkerPayload, "__init__", pack_and_hide)
     remote = swept(strategies=strategies, metrics=SPIES, workers=None, cluster=cluster)
     assert same_rows(local, remote)
     assert len(remote.failures) == 2
@@ -96,7 +93,7 @@ def test_a_cluster_without_the_files_gives_the_same_rows(swept, project, cluster
 
 
 def test_an_address_without_a_scheduler_is_explained(swept, monkeypatch):
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
     with socket.socket() as silent, pytest.raises(bw.BarwiseError, match="no Dask cluster"):
         silent.bind(("127.0.0.1", 0))
         swept(cluster=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
@@ -104,18 +101,18 @@ def test_an_address_without_a_scheduler_is_explained(swept, monkeypatch):
 
 def test_an_edit_during_a_sweep_does_not_reach_its_workers(swept, project, monkeypatch):
     before = swept()
-    pack = parcel.Parcel.__init__
+    pack = payload.WorkerPayload.__init__
 
     def pack_and_edit(self, inputs):
         pack(self, inputs)
         (project / "lengths.py").write_text("STRETCH = 10")
 
-    monkeypatch.setattr(parcel.Parcel, "__init__", pack_and_edit)
+    monkeypatch.setattr(payload.WorkerPayload, "__init__", pack_and_edit)
     assert swept(workers=2).trials.equals(before.trials)
 
 
 def test_a_worker_with_other_code_is_refused(swept, monkeypatch):
-    monkeypatch.setattr(parcel, "installed_code", lambda: {"barwise": "another"})
+    monkeypatch.setattr(payload, "installed_code", lambda: {"barwise": "another"})
     with pytest.raises(bw.BarwiseError, match="copy of 'barwise' differs"):
         swept(workers=2)
 

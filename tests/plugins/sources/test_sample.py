@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from barwise.config.registry import Registry
 from barwise.data import load_data
-from barwise.plugins.registry import Registry
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import barwise as bw
+from barwise.config.registry import Registry
 from barwise.data import load_data
-from barwise.plugins.registry import Registry
 
 ZONES = {"AAPL": "America/New_York", "7203.T": "Asia/Tokyo"}
 

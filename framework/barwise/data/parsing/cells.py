@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from barwise.arrays import AnyArray, Flags, Indices
+from barwise.core.arrays import AnyArray, Flags, Indices
 
 _MISSING = ["", "null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "nd", "n.a.", "."]
 _MISSING += ["-", "--", "\u2013", "\u2014", "\\n"]

@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from barwise.arrays import Times
+from barwise.core.arrays import Times
 
 # How the name of each month begins, in English, German, French, Spanish, Italian and Portuguese.
 _MONTHS = "jan ene gen|feb fev|mar mrz|apr avr abr|may mai mag|jun juin giu|jul juil lug"

@@ -6,7 +6,8 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from barwise.arrays import AnyArray, Flags, Floats, Times
+from barwise.core.arrays import AnyArray, Flags, Floats, Times
+from barwise.core.errors import DataError
 from barwise.data.options import ReadOptions
 from barwise.data.parsing.cells import spellings
 from barwise.data.parsing.layout import Layout, find_layout
@@ -16,7 +17,6 @@ from barwise.data.parsing.times import read_times
 from barwise.data.tables.header import is_date
 from barwise.data.tables.names import UNSIGNED, plain
 from barwise.data.tables.sheet import EmptyTable, Sheet
-from barwise.errors import DataError
 
 
 def sheet_rows(sheet: Sheet, options: ReadOptions, notes: list[str]) -> Rows:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from barwise.core.errors import DataError, SettingError, suggest
 from barwise.data.options import ReadOptions
 from barwise.data.parsing.cells import first_cells, is_numeric, spellings
-from barwise.data.parsing.likeness import MOST_FIELDS, are_in_another_order, form_bars
+from barwise.data.parsing.column_inference import MAX_FIELDS, are_in_another_order, form_bars
 from barwise.data.parsing.times import is_clock
 from barwise.data.tables.header import is_date
 from barwise.data.tables.names import ROLE_OF, ROLES, find_column, plain, role_of
 from barwise.data.tables.sheet import Sheet
-from barwise.errors import DataError, SettingError, suggest
 
 _INITIALS = {"t": "time", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
 _ALSO_TICKERS = ("NAV", "MAX", "MIN", "TIC")
@@ -118,7 +118,7 @@ def _name_columns(sheet: Sheet, options: ReadOptions) -> None:
         sheet.headers = [*options.columns] + ["#"] * (count - len(options.columns))
     elif not any(sheet.headers):
         sheet.headers = _usual_order(sheet, options)
-    elif count <= MOST_FIELDS and {"o", "h", "l", "c"} <= {name.lower() for name in sheet.headers}:
+    elif count <= MAX_FIELDS and {"o", "h", "l", "c"} <= {name.lower() for name in sheet.headers}:
         given = (options.columns or {}).values()
         sheet.headers = [n if n in given else _INITIALS.get(n.lower(), n) for n in sheet.headers]
 

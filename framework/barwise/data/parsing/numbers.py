@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from barwise.arrays import Flags, Floats
+from barwise.core.arrays import Flags, Floats
 from barwise.data.parsing.cells import Spellings, flags, is_numeric, spellings
 from barwise.data.tables.sheet import Sheet
 

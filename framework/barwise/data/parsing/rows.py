@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from barwise.arrays import AnyArray, Flags, Floats, Times
-from barwise.data.memory import require_room
+from barwise.core.arrays import AnyArray, Flags, Floats, Times
+from barwise.core.errors import DataError
+from barwise.core.memory import require_memory
 from barwise.data.parsing.times import NO_TIME
-from barwise.errors import DataError
 
 _ROWS_PER_SHEET = 1 << 40
 
@@ -101,7 +101,7 @@ def stacked(parts: list[dict[str, Floats]], lengths: list[int]) -> dict[str, Flo
     """Each named column of all the parts, NaN for a part that lacks it."""
     names = dict.fromkeys(name for part in parts for name in part)
     what = f"{sum(lengths):,} rows of {len(names):,} columns"
-    require_room(8 * sum(lengths) * len(names), what, "Choose fewer files or columns.")
+    require_memory(8 * sum(lengths) * len(names), what, "Choose fewer files or columns.")
     return {
         name: joined(
             [

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from barwise.arrays import AnyArray, Floats, Times
+from barwise.core.arrays import AnyArray, Floats, Times
+from barwise.core.errors import SettingError
 from barwise.data.parsing.cells import Spellings, first_cells, flags, is_numeric, spellings
 from barwise.data.parsing.dates import UnclearOrder, read_dates, read_formatted
 from barwise.data.tables.sheet import Sheet
-from barwise.errors import SettingError
 
 NO_TIME = np.timedelta64("NaT", "us")
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from barwise.arrays import AnyArray, Times, show_time, weekdays
+from barwise.core.arrays import AnyArray, Times
+from barwise.core.calendar import DAY_MICROS, show_time, weekdays
+from barwise.core.errors import SettingError
 from barwise.data.parsing.rows import Rows
-from barwise.errors import SettingError
 
-DAY = 86_400 * 10**6
 _QUARTER_DAY = np.timedelta64(6, "h")
 # Tried in turn on offsets that change with the season.
 _MARKET_ZONES = ["America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"]
@@ -20,7 +20,7 @@ _MARKET_ZONES += ["Australia/Sydney", "Pacific/Auckland", "America/Sao_Paulo"]
 def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
     """The rows with their final times, and with `zone` set if those are UTC."""
     _check_zone(timezone)
-    is_midnight = rows.time.view(np.int64) % DAY == 0
+    is_midnight = rows.time.view(np.int64) % DAY_MICROS == 0
     if is_midnight.all():
         return replace(rows, offset=None, zone=None)
     local, offset = rows.time, rows.offset
@@ -92,8 +92,8 @@ def _is_daily(rows: Rows, days: Times) -> bool:
 
 def _check_utc_dates(rows: Rows, offset: AnyArray, notes: list[str]) -> None:
     """Midnight in Tokyo is 15:00 UTC of the day before, which is also a morning in New York."""
-    day, clock = np.divmod(rows.time.view(np.int64), DAY)
-    is_unsure = (offset == np.timedelta64(0, "s")) & (clock >= DAY // 2)
+    day, clock = np.divmod(rows.time.view(np.int64), DAY_MICROS)
+    is_unsure = (offset == np.timedelta64(0, "s")) & (clock >= DAY_MICROS // 2)
     if not is_unsure.any():
         return
     remedy = "Set `timezone` to the market's, as Asia/Tokyo."

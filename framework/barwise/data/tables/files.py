@@ -8,12 +8,12 @@ from typing import IO, Any
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
-from barwise.data.memory import require_room_for_table
+from barwise.core.errors import DataError, suggest
+from barwise.core.memory import require_room_for_table
 from barwise.data.options import ReadOptions
 from barwise.data.tables.sheet import Sheet, frame_sheet
 from barwise.data.tables.text import text_sheet
 from barwise.data.tables.workbook import workbook_sheet
-from barwise.errors import DataError, suggest
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm")

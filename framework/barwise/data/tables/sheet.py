@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from barwise.core.errors import DataError
 from barwise.data.tables.header import fields_and_tickers
-from barwise.errors import DataError
 
 
 class EmptyTable(DataError):

@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from barwise.data.memory import require_room_for_table
+from barwise.core.errors import DataError, SettingError
+from barwise.core.memory import require_room_for_table
 from barwise.data.options import ReadOptions
 from barwise.data.tables.header import (
     HEAD_ROWS,
@@ -24,7 +25,6 @@ from barwise.data.tables.header import (
 )
 from barwise.data.tables.names import role_of
 from barwise.data.tables.sheet import EmptyTable, Sheet
-from barwise.errors import DataError, SettingError
 
 LONGEST_LINE = 2_000_000
 BLOCK = 2_000_000

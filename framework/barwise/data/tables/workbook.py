@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from barwise.data.memory import require_room
+from barwise.core.errors import DataError, SettingError, suggest
+from barwise.core.memory import require_memory
 from barwise.data.options import ReadOptions
 from barwise.data.tables.header import HEAD_ROWS, find_header, padded
 from barwise.data.tables.sheet import Sheet, cell_text
-from barwise.errors import DataError, SettingError, suggest
 
 
 def workbook_sheet(path: Path, options: ReadOptions) -> Sheet:
@@ -30,7 +30,7 @@ def workbook_sheet(path: Path, options: ReadOptions) -> Sheet:
     rows = tabs[name][header.body :]
     width = max(map(len, [header.names, *rows]))
     what = f"{path}, with {len(rows):,} rows of {width:,} cells,"
-    require_room(16 * len(rows) * width, what, "Delete any stray cells far from the table.")
+    require_memory(16 * len(rows) * width, what, "Delete any stray cells far from the table.")
     cells = [row + (None,) * (width - len(row)) for row in rows]
     frame = pd.DataFrame(cells, columns=range(width), dtype=object).infer_objects()
     return Sheet(

@@ -34,6 +34,8 @@ class Trend(bw.Strategy):
         fuse = Path(__file__).with_name("fuse")
         if self.fast != 3:
             return
+        if self.mishap == "dawdle":
+            time.sleep(1)
         if self.mishap == "raise":
             raise KeyError("no such thing")
         if self.mishap == "exit":

@@ -1,0 +1,1 @@
+"""Metrics and statistical tests, from histories and arrays. docs/verdict.md explains the tests."""

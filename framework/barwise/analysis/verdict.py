@@ -1,0 +1,149 @@
+"""What was found about one strategy, as figures and in words."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from barwise.analysis.breakeven import HIGHEST_COST, BreakEven
+from barwise.analysis.forecast_tests import MIN_DATES, Accuracy
+from barwise.analysis.random_portfolios import RandomPortfolioTest
+from barwise.analysis.selection import Superiority
+from barwise.analysis.sharpe import SharpeDifference
+
+LEVEL = 0.05
+# For the best of many. The bootstrap of a maximum is a little bold: at 0.05, the best of 400
+# moving averages passes on about 6% of random walks.
+SELECTED_LEVEL = 0.025
+
+Outcome = Literal["beats", "no_evidence", "worse", "no_verdict"]
+_CLAIMS = {
+    "beats": "beats naive",
+    "no_evidence": "no evidence that it beats naive",
+    "worse": "worse than naive",
+    "no_verdict": "no verdict",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """One strategy against the baseline. A part that does not apply is None.
+
+    Attributes:
+        p_value: For the lead, corrected for the number of strategies in the run.
+        reason: Why the outcome was settled without the test.
+        lead: The difference in Sharpe ratio after costs. Its own `p_value` is not corrected.
+        selection: The test of the best of many, if it was picked as such.
+        forecasts: Its p-values are corrected for the number of forecasters in the run.
+        cautions: What the outcome alone would hide.
+    """
+
+    name: str
+    outcome: Outcome
+    p_value: float | None = None
+    reason: str | None = None
+    lead: SharpeDifference | None = None
+    selection: Superiority | None = None
+    forecasts: Accuracy | None = None
+    luck: RandomPortfolioTest | None = None
+    break_even: BreakEven | None = None
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def beats_naive(self) -> bool | None:
+        return None if self.outcome == "no_verdict" else self.outcome == "beats"
+
+    @property
+    def claim(self) -> str:
+        return _CLAIMS[self.outcome]
+
+    @property
+    def grounds(self) -> str:
+        if self.reason or self.lead is None:
+            return self.reason or ""
+        interval = f"95% interval {self.lead.low:+.2f} to {self.lead.high:+.2f}"
+        return f"Sharpe {self.lead.value:+.2f}, {interval}, {_p(self.p_value or 1.0)}"
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.name}: {self.claim} ({self.grounds})"
+
+    @property
+    def details(self) -> list[str]:
+        """A line for each further finding."""
+        lines = [f"Caution: {caution}" for caution in self.cautions]
+        if self.forecasts:
+            lines += _about_forecasts(self.forecasts)
+        if self.luck:
+            lines.append(
+                f"Luck: ahead of {self.luck.rank:.0%} of {len(self.luck.sharpes)} random "
+                "strategies with its exposure and turnover"
+            )
+        if self.break_even:
+            lines.append(f"Break-even: {_about_costs(self.break_even)}")
+        return lines
+
+    def to_dict(self) -> dict[str, Any]:
+        lead, luck = self.lead, self.luck
+        return {
+            "beats_naive": self.beats_naive,
+            "p_value": self.p_value,
+            "outcome": self.outcome,
+            "sentence": self.sentence,
+            "reason": self.reason,
+            "sharpe_difference": lead and lead.value,
+            "interval": lead and [lead.low, lead.high],
+            "uncorrected_p_value": lead and lead.p_value,
+            "cautions": list(self.cautions),
+            "forecasts": self.forecasts and _forecasts_dict(self.forecasts),
+            "luck": luck and _luck_dict(luck),
+            "break_even": self.break_even and asdict(self.break_even),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Verdict {self.sentence}>"
+
+
+def _forecasts_dict(found: Accuracy) -> dict[str, Any]:
+    return asdict(found) | {"interval": found.interval and list(found.interval)}
+
+
+def _luck_dict(luck: RandomPortfolioTest) -> dict[str, float]:
+    median = float(np.median(luck.sharpes))
+    return {"rank": luck.rank, "draws": len(luck.sharpes), "median_sharpe": median}
+
+
+def _about_forecasts(found: Accuracy) -> list[str]:
+    mase = f"MASE {found.mase:.3f}"
+    if found.interval is None:
+        return [f"Forecasts: no verdict ({mase} on {found.dates} dates; {MIN_DATES} are needed)"]
+    if found.p_value is None:
+        return [f"Forecasts: as accurate as naive's on every date ({mase})"]
+    low, high = found.interval
+    claim = "less accurate than" if low > 1 else "no evidence that they beat"
+    claim = "more accurate than" if found.p_value < LEVEL else claim
+    figures = f"{mase}, 95% interval {low:.3f} to {high:.3f}, {_p(found.p_value)}"
+    lines = [f"Forecasts: {claim} naive's ({figures})"]
+    if (p_value := found.direction_p_value) is not None:
+        claim = "called" if p_value < LEVEL else "no evidence that it is called"
+        shares = (
+            f"right {found.direction_right:.1%} of the time that the price moved, "
+            f"against {found.direction_chance:.1%}"
+        )
+        lines.append(f"Direction: {claim} better than by chance ({shares}, {_p(p_value)})")
+    return lines
+
+
+def _about_costs(found: BreakEven) -> str:
+    paid = f"it paid {found.paid * 1e4:,.1f} bp"
+    if found.cost is None:
+        return f"still ahead of naive at {HIGHEST_COST * 1e4:.0f} bp of each trade ({paid})"
+    if found.cost == 0:
+        return f"none, it has no lead even without trading costs ({paid})"
+    return f"its lead is gone at a cost of {found.cost * 1e4:,.1f} bp of each trade ({paid})"
+
+
+def _p(value: float) -> str:
+    if not 0.001 <= value <= 0.99:
+        return "p < 0.001" if value < 0.001 else "p > 0.99"
+    return f"p = {value:.{3 if value < 0.1 else 2}f}"

@@ -1,1 +1,0 @@
-"""Checks that a strategy does not see the future."""

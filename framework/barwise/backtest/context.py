@@ -1,0 +1,175 @@
+"""Bars and settings made ready, so that any number of strategies meet the same conditions."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from barwise.analysis.metrics import METRICS, Scoring
+from barwise.backtest.result import Result
+from barwise.backtest.strategy_checks import (
+    refuse_ignored_defaults,
+    refuse_uncalled_methods,
+    refuse_unfit_forecasts,
+)
+from barwise.backtest.window import benchmark_prices, scored_range
+from barwise.config.registry import Registry
+from barwise.config.settings import Settings
+from barwise.config.validation import under, validate
+from barwise.core.arrays import AnyArray, Floats
+from barwise.core.bars import Bars
+from barwise.core.calendar import periods_per_year
+from barwise.core.errors import BarwiseError, SettingError, plugin_failure, suggest
+from barwise.data import load_data
+from barwise.lookahead.features import checked_features
+from barwise.simulator.config import BrokerConfig
+from barwise.simulator.engine import Simulation
+from barwise.trading.allocator import Allocator
+from barwise.trading.instruments import Instrument
+from barwise.trading.strategy import Strategy
+
+
+def simulate(strategy: Strategy, bars: Bars, **settings: Any) -> Result:
+    """Run one strategy on `bars`. Keywords are a run file's settings. Costs are off by default.
+
+    The strategy object is not changed: a copy of it runs, and is `result.strategy`.
+
+    >>> bw.simulate(BuyTen(), bars, cash=2000, commission={"per_trade": 1}).equity.tolist()
+    [2000.0, 1999.0, 1989.0, 2029.0, 2079.0]
+    """
+    check_arguments("simulate", [strategy], bars)
+    return BacktestContext(bars, validate(Settings, settings), Registry()).run(strategy)
+
+
+def check_arguments(function: str, strategies: Iterable[object], bars: object) -> None:
+    for each in strategies:
+        if not isinstance(each, Strategy):
+            raise BarwiseError(
+                f"{function} needs an instance of a barwise.Strategy, like Trend(), not {each!r}."
+            )
+    if not isinstance(bars, Bars):
+        raise BarwiseError(
+            f"{function} needs Bars, not {type(bars).__name__}. "
+            "Make them with barwise.read_bars(path) or barwise.Bars.from_frame(frame)."
+        )
+
+
+def allocator_of(strategy: Strategy, registry: Registry) -> Allocator | None:
+    if strategy.allocator is None:
+        return None
+    with under("allocator"):
+        allocator: Allocator = registry.make("allocator", strategy.allocator)
+    return allocator
+
+
+class BacktestContext:
+    """What the strategies of a run share: the scored bars, the broker's terms and the scoring.
+
+    Attributes:
+        bars: The data up to the last scored bar.
+        all_bars: The data with any bars after `end`.
+        first: The first scored bar.
+    """
+
+    def __init__(self, bars: Bars, settings: Settings, registry: Registry) -> None:
+        self.settings = settings
+        self.registry = registry
+        self.first, stop = scored_range(bars, settings.start, settings.end)
+        self.all_bars = bars
+        self.bars = bars.head(stop)
+        self.config = _broker_config(settings, registry, bars)
+        for model in self.config.slippage:
+            model.prepare(self.bars)
+        self.opened = self.config.opening_bar(self.first)
+        # One bar has no returns, so any count will do.
+        per_year = periods_per_year(self.bars.local_time[self.opened :]) or 1.0
+        self.scoring = Scoring(per_year, settings.risk_free, self._benchmark())
+        with under("metrics"):
+            self.extra_metrics = _extra_metrics(settings.metrics, registry)
+
+    def run(self, strategy: Strategy, name: str | None = None, thorough: bool = True) -> Result:
+        """Without `thorough` the look-ahead check is cut short, for a sweep's many trials."""
+        name = name or type(strategy).__name__
+        strategy, features, allocator = self.prepare(strategy, name, thorough)
+        simulation = self.simulation()
+        simulation.run(strategy, features, name, allocator)
+        return Result(name, strategy, simulation.finish(), self.scoring, self.extra_metrics)
+
+    def prepare(
+        self, strategy: Strategy, name: str, thorough: bool = True
+    ) -> tuple[Strategy, Mapping[str, AnyArray], Allocator | None]:
+        """A fresh copy of the strategy, with its checked features and its allocator."""
+        strategy = self.fresh(strategy, name)
+        allocator = allocator_of(strategy, self.registry)
+        features = checked_features(strategy, self.bars, name, thorough)
+        refuse_unfit_forecasts(strategy, features, self.bars, name)
+        return strategy, features, allocator
+
+    def fresh(self, strategy: Strategy, name: str) -> Strategy:
+        """A seeded copy of the strategy, so that no state carries from one run to the next."""
+        refuse_ignored_defaults(strategy)
+        refuse_uncalled_methods(strategy)
+        try:
+            strategy = copy.deepcopy(strategy)
+        except Exception as error:
+            what = f"Strategy '{name}' cannot be copied for its run. Open files in on_start"
+            raise plugin_failure(what, error) from error
+        if strategy.seed is None:
+            vars(strategy)["seed"] = self.settings.seed
+        return strategy
+
+    def simulation(self) -> Simulation:
+        """A new account. Cost models may keep state, so each account gets its own."""
+        config = copy.deepcopy(self.config, {id(self.bars): self.bars})  # the bars are read-only
+        return Simulation(self.all_bars, config, self.first, len(self.bars))
+
+    def _benchmark(self) -> Floats | None:
+        benchmark = self.settings.benchmark
+        if benchmark is None:
+            return None
+        with under("benchmark"):
+            if isinstance(benchmark, Mapping):
+                benchmark = load_data(benchmark, self.registry)
+            return benchmark_prices(benchmark, self.bars, self.opened, self.first)
+
+
+def _extra_metrics(uses: list[str], registry: Registry) -> dict[str, Any]:
+    """By name. None may take the place of another, since verdicts and sweeps read them by name."""
+    metrics = {}
+    for use in uses:
+        name = use.rpartition(":")[2]
+        if name in METRICS or name in metrics:
+            raise SettingError(
+                (), f"there already is a metric '{name}'. Rename or remove this one."
+            )
+        metrics[name] = registry.find("metric", use)
+    return metrics
+
+
+def _broker_config(settings: Settings, registry: Registry, bars: Bars) -> BrokerConfig:
+    commission = None
+    if settings.commission is not None:
+        with under("commission"):
+            commission = registry.make("commission", settings.commission, default="standard")
+    slippage = []
+    is_list = isinstance(settings.slippage, list | tuple)
+    for number, spec in enumerate(settings.slippage if is_list else [settings.slippage]):
+        if spec is not None:
+            with under("slippage", *([number] if is_list else [])):
+                slippage.append(copy.deepcopy(registry.make("slippage", spec, default="rate")))
+    for symbol in settings.instruments:
+        if symbol not in bars.symbols:
+            problem = f"there is no such symbol in the data. {suggest(symbol, bars.symbols)}"
+            raise SettingError(("instruments", symbol), problem)
+    return BrokerConfig(
+        cash=settings.cash,
+        commission=commission,
+        slippage=slippage,
+        fill_at_close=settings.fill == "close",
+        leverage=settings.leverage,
+        maintenance_margin=settings.maintenance_margin,
+        lot=settings.lot,
+        instruments={name: Instrument(**dict(own)) for name, own in settings.instruments.items()},
+        cash_rate=settings.cash_rate,
+        debt_rate=settings.debt_rate,
+        borrow_rate=settings.borrow_rate,
+    )

@@ -1,0 +1,73 @@
+"""From a run file to strategies and their context, for a run and for each trial of a sweep."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from barwise.backtest.context import BacktestContext, allocator_of
+from barwise.config.registry import Registry
+from barwise.config.runfile import BASELINE, RunFile, RunSettings
+from barwise.config.validation import under, validate
+from barwise.core.bars import Bars
+from barwise.core.errors import SettingError
+from barwise.data import load_data
+from barwise.trading.strategy import Strategy
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything is checked before anything runs. `strategies` ends with the baseline."""
+
+    run_file: RunFile
+    context: BacktestContext
+    strategies: dict[str, Strategy]
+
+
+def make_plan(run_file: RunFile) -> Plan:
+    labels = [label for label in run_file.settings().strategies if label != BASELINE]
+    registry = Registry(run_file.folder)
+    with run_file.locating_errors():
+        # The strategies first, since data is slower to fail.
+        strategies = {each: make_strategy(run_file, each, registry) for each in [*labels, BASELINE]}
+        return Plan(run_file, make_context(run_file, registry), strategies)
+
+
+def make_strategy(run_file: RunFile, label: str, registry: Registry) -> Strategy:
+    spec = (run_file.keys.get("strategies") or {}).get(label)
+    with under("strategies", label):
+        strategy: Strategy = registry.make("strategy", {} if spec is None else spec, default=label)
+        if label == BASELINE:
+            _refuse_other_baseline(strategy, registry.find("strategy", BASELINE))
+        allocator_of(strategy, registry)
+    return strategy
+
+
+def make_context(
+    run_file: RunFile, registry: Registry, load: Callable[[Any, Registry], Bars] = load_data
+) -> BacktestContext:
+    keys = run_file.shared_keys
+    settings = validate(RunSettings, keys)
+    loaded = {}
+    for name, section in data_sections(keys).items():
+        with under(name):
+            loaded[name] = load(section, registry)
+    return BacktestContext(loaded["data"], settings.model_copy(update=loaded), registry)
+
+
+def data_sections(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """A benchmark is either data of its own or the name of a symbol."""
+    names = ["data", "benchmark"] if isinstance(keys.get("benchmark"), Mapping) else ["data"]
+    return {name: keys.get(name) for name in names}
+
+
+def _refuse_other_baseline(strategy: Strategy, naive: type) -> None:
+    if type(strategy) is not naive:
+        problem = f"the label '{BASELINE}' belongs to the baseline. Choose another label."
+        raise SettingError(("use",), problem)
+    for key in ("schedule", "allocator"):
+        if getattr(strategy, key) != getattr(naive, key):
+            problem = (
+                "every verdict takes the baseline to buy equal parts and hold them. "
+                f"Give the variant another label, with `use: {BASELINE}`."
+            )
+            raise SettingError((key,), problem)

@@ -1,0 +1,70 @@
+"""What it takes to repeat a run: its settings in full, the versions, and a hash of the data."""
+
+import hashlib
+import json
+import platform
+import re
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from barwise.backtest.plan import Plan
+from barwise.config.parameters import parameters
+from barwise.core.bars import FIELDS, Bars
+
+_PACKAGES = ("barwise", "numpy", "pandas", "scipy", "scikit-learn", "arch", "statsmodels")
+_SECRET = re.compile(r"password|secret|api_?key|(access|api|auth)_?token", re.IGNORECASE)
+
+
+def provenance(plan: Plan) -> dict[str, Any]:
+    return {
+        "run_file": _resolved(plan),
+        "seed": plan.context.settings.seed,
+        "data_sha256": data_hash(plan.context.bars),
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+    }
+
+
+def data_hash(bars: Bars) -> str:
+    """Of the bars as the strategies saw them, so a file's name and layout make no difference."""
+    digest = hashlib.sha256(json.dumps([bars.symbols, bars.timezone, list(bars.extras)]).encode())
+    digest.update(bars.time.tobytes() + (b"" if bars.has_opens else b"no opens"))
+    tables = [getattr(bars, name) for name in (*FIELDS, "members", "share_factor")]
+    for table in (*tables, *bars.extras.values()):
+        if table is not None:
+            digest.update(np.where(np.isnan(table), np.inf, table).data)  # NaN has many spellings
+    return digest.hexdigest()
+
+
+def _resolved(plan: Plan) -> dict[str, Any]:
+    """The run file with its overrides applied, and the defaults of settings and strategies."""
+    settings = dict(plan.run_file.settings())
+    strategies = {}
+    for label, strategy in plan.strategies.items():
+        plugin: type = type(strategy)
+        defaults = {each.name: each.default for each in parameters(plugin)}
+        given = settings["strategies"].get(label)
+        if given is strategy:  # an object that was made in Python
+            given = {name: getattr(strategy, name, default) for name, default in defaults.items()}
+            given["use"] = plugin.__qualname__
+        strategies[label] = {"use": label} | {k: v for k, v in defaults.items() if v is not ...}
+        strategies[label] |= given or {}
+    keys = {"format": None, "data": None} | settings | {"strategies": strategies}
+    text = to_json(keys, inf_nan_mode="strings", bytes_mode="hex", fallback=_plain)
+    resolved: dict[str, Any] = json.loads(text, object_hook=_without_secrets)
+    return resolved
+
+
+def _plain(value: Any) -> Any:
+    """What `barwise.run(set=...)` may bring that JSON does not know."""
+    return value.item() if isinstance(value, np.number | np.bool_) else f"<{type(value).__name__}>"
+
+
+def _without_secrets(section: dict[str, Any]) -> dict[str, Any]:
+    """A report is made to be passed on, and a data source may take a key."""
+    return {
+        key: "<hidden>" if isinstance(value, str) and _SECRET.search(key) else value
+        for key, value in section.items()
+    }

@@ -1,0 +1,268 @@
+"""The outcome of one strategy, as figures and pandas tables. Each is built when first read."""
+
+from __future__ import annotations
+
+import math
+import pickle
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from barwise.analysis.forecast_metrics import Steps, scored_steps
+from barwise.analysis.metrics import Scoring, all_metrics
+from barwise.analysis.track import Track, track_of
+from barwise.analysis.trades import Trades, round_trips
+from barwise.core.arrays import Floats, Indices
+from barwise.core.calendar import show_time
+from barwise.core.errors import plugin_failure
+from barwise.simulator.history import History, over_equity
+from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK, OrderKind
+from barwise.trading.strategy import Strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+
+class Result:
+    """One strategy's run. It can be pickled.
+
+    >>> result = bw.simulate(BuyTen(), bars, cash=2000)
+    >>> result.metrics["final_equity"], result.trades["profit"].tolist()
+    (2080.0, [80.0])
+
+    Attributes:
+        strategy: The copy of the strategy that ran, in its final state.
+        history: The same facts as NumPy arrays.
+        metrics: Figures by name. An undefined one is None.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        strategy: Strategy,
+        history: History,
+        scoring: Scoring,
+        extra_metrics: Mapping[str, Callable[[Result], Any]],
+    ) -> None:
+        self.name = name
+        self.strategy = strategy
+        self.history = history
+        self.scoring = scoring
+        self.round_trips: Trades = round_trips(history)
+        self.metrics = all_metrics(history, self.round_trips, self.forecast_steps, scoring)
+        for metric, compute in extra_metrics.items():
+            try:
+                value = compute(self)
+                self.metrics[metric] = float(value) if _is_defined(value) else None
+            except Exception as error:
+                raise plugin_failure(f"The metric '{metric}' failed on '{name}'", error) from error
+
+    @property
+    def forecast_steps(self) -> Steps | None:
+        return scored_steps(self.history)
+
+    @cached_property
+    def track(self) -> Track:
+        return track_of(self.history, self.scoring, self.metrics)
+
+    @property
+    def costs(self) -> dict[str, float]:
+        """Money paid, by kind. Interest earned is negative."""
+        return dict(self.history.costs)
+
+    @cached_property
+    def equity(self) -> pd.Series:
+        """The account's worth at each scored close."""
+        return self._by_time(self.history.equity)
+
+    @cached_property
+    def returns(self) -> pd.Series:
+        """Each scored bar's return after costs, the first one too. They compound to the total.
+
+        >>> bw.simulate(BuyTen(), bars, cash=1020, start="2024-01-02").returns.round(4).tolist()
+        [0.0, -0.0098, 0.0396, 0.0476]
+        """
+        equity = np.append(self.history.starting_cash, self.history.equity)
+        return self._by_time(over_equity(np.diff(equity), equity[:-1]))
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        """Units held at each scored close, time x symbol."""
+        return self._by_time(self.history.positions())
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """Each position's share of the equity at each scored close, negative if it is short.
+
+        >>> bw.simulate(BuyTen(), bars, cash=2040).weights.iloc[1].to_dict()
+        {'A': 0.5, 'B': 0.0}
+        """
+        return self._by_time(self.history.weights())
+
+    @cached_property
+    def fills(self) -> pd.DataFrame:
+        """A row per fill. `price` includes slippage, and `slippage` is that cost in money."""
+        fills = self.history.fills
+        return _table(
+            time=self._times(fills["bar"]),
+            symbol=self._symbols(fills["column"]),
+            **{name: fills[name] for name in ("units", "price", "fee", "slippage", "order")},
+            tag=self._tags(fills["order"]),
+        )
+
+    @cached_property
+    def orders(self) -> pd.DataFrame:
+        """Every order, with its fate and the reason."""
+        orders = self.history.orders
+
+        def column(name: str, dtype: type = float) -> Any:
+            return np.array([getattr(order, name) for order in orders], dtype=dtype)
+
+        def texts(name: str) -> Any:
+            return np.array([str(getattr(order, name)) for order in orders], dtype=object)
+
+        return _table(
+            order=column("id", int),
+            time=self._times(column("bar", int)),
+            **{name: texts(name) for name in ("symbol", "kind")},
+            **{name: column(name) for name in ("units", "filled", "limit", "stop")},
+            **{name: texts(name) for name in ("status", "reason", "tag")},
+        )
+
+    @cached_property
+    def trades(self) -> pd.DataFrame:
+        """Round trips with their profit after fees. Open ones are valued at the last close."""
+        trades = self.round_trips
+        table = _table(
+            symbol=self._symbols(trades.column),
+            entry_time=self._times(trades.entry_bar),
+            exit_time=self._times(trades.exit_bar),
+            units=trades.units,
+            entry_price=trades.entry_price,
+            exit_price=trades.exit_price,
+            fees=trades.fees,
+            profit=trades.profit,
+            status=np.where(trades.is_open, "open", "closed"),
+            tag=self._tags(trades.entry_order),
+        )
+        return table.sort_values(["entry_time", "symbol"], kind="stable", ignore_index=True)
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """A row per scored forecast: made at `time`, about the close at `due`."""
+        return self.forecast_table(self.forecast_steps)
+
+    def forecast_table(self, steps: Steps | None) -> pd.DataFrame:
+        """`forecasts` for some steps, built anew and not kept."""
+        if steps is None:
+            none, empty = np.zeros(0, np.intp), np.zeros((0, 0))
+            steps = Steps(none, none, empty, empty, empty)
+        rows, columns = np.nonzero(~np.isnan(steps.forecast))
+        return _table(
+            time=self._times(steps.made[rows]),
+            due=self._times(steps.due[rows]),
+            symbol=self._symbols(columns),
+            previous=steps.previous[rows, columns],
+            forecast=steps.forecast[rows, columns],
+            actual=steps.actual[rows, columns],
+        )
+
+    @cached_property
+    def records(self) -> dict[str, pd.DataFrame]:
+        """The tables that the strategy wrote with `account.record`."""
+        import pandas as pd
+
+        tables = {}
+        for name, entries in self.history.tables.items():
+            table = pd.DataFrame([row for _, row in entries])
+            if "time" not in table:
+                table.insert(0, "time", self._times(np.array([bar for bar, _ in entries], int)))
+            tables[name] = table
+        return tables
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader should know before trusting the figures."""
+        history = self.history
+        notes = []
+        if history.ruined_at is not None:
+            when = show_time(history.bars.local_time[history.ruined_at])
+            notes.append(f"ruined on {when}: no equity was left, and trading stopped")
+        kinds = Counter(order.kind for order in history.orders)
+        fates = Counter(
+            ("shrunk by over a tenth" if order.status == SHRUNK else order.status, order.reason)
+            for order in history.orders
+            # Costs and gaps trim nearly every fully invested purchase. That is not worth a note.
+            if order.status in (SHRUNK, REFUSED, EXPIRED) and not order.filled / order.units >= 0.9
+        )
+        counts = {
+            "orders forced by margin calls": kinds[OrderKind.MARGIN_CALL],
+            "positions closed by delisting": kinds[OrderKind.DELISTING],
+            **{f"orders {status} ({reason})": count for (status, reason), count in fates.items()},
+            "bars on which the order of two prices was unknown, and the worse was taken": (
+                history.ambiguous_bars
+            ),
+            "rebalances on which the allocator failed, and equal weights were used": len(
+                history.tables.get("allocator_failures", ())
+            ),
+        }
+        return notes + [f"{what}: {count:,}" for what, count in counts.items() if count]
+
+    def plot(self) -> go.Figure:
+        """Equity and drawdown, beside the benchmark if there is one."""
+        from barwise.report.charts import equity_chart
+
+        return equity_chart({self.name: self})
+
+    def _repr_html_(self) -> str:
+        from barwise.report.run_page import notebook_table
+
+        return notebook_table({self.name: self}, verdicts={}, notes=self.notes)
+
+    def __repr__(self) -> str:
+        figures = ", ".join(
+            f"{name}={value:.4g}"
+            for name in ("total_return", "sharpe", "max_drawdown")
+            if (value := self.metrics[name]) is not None
+        )
+        return f"<Result {self.name}: {figures}>"
+
+    def __getstate__(self) -> bytes:
+        from barwise.backtest.pickling import dumps
+
+        return dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+
+    def _by_time(self, values: Floats) -> Any:
+        import pandas as pd
+
+        index = self._times(slice(self.history.first, None))
+        if values.ndim == 1:
+            return pd.Series(values, index, name=self.name)
+        return pd.DataFrame(values, index, self.history.bars.symbols)
+
+    def _times(self, bars: Indices | slice) -> pd.DatetimeIndex:
+        return self.history.bars.index[bars]
+
+    def _symbols(self, columns: Indices) -> Any:
+        return np.array(self.history.bars.symbols, dtype=object)[columns]
+
+    def _tags(self, orders: Indices) -> Any:
+        tags = {order.id: order.tag for order in self.history.orders if order.tag}
+        return np.array([tags.get(id, "") for id in orders.tolist()], dtype=object)
+
+
+def _is_defined(value: Any) -> bool:
+    return value is not None and math.isfinite(value)
+
+
+def _table(**columns: Any) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(columns)

@@ -1,0 +1,83 @@
+"""Which bars are scored, and the benchmark's prices on them."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from barwise.core.arrays import Floats
+from barwise.core.bars import Bars
+from barwise.core.calendar import DAY, show_time
+from barwise.core.errors import SettingError, suggest
+
+
+def scored_range(bars: Bars, start: str | None, end: str | None) -> tuple[int, int]:
+    """The first scored bar, and the one after the last. An `end` day keeps all of its bars."""
+    first = _position(bars, start, after=False) if start else 0
+    stop = _position(bars, end, after=True) if end else len(bars)
+    if first >= stop:
+        span = f"{show_time(bars.local_time[0])} to {show_time(bars.local_time[-1])}"
+        raise SettingError(
+            ("start" if start and stop else "end",),
+            f"there are no bars from {start or 'the beginning'} to {end or 'the end'}. "
+            f"The data runs from {span}: choose dates within that.",
+        )
+    return first, stop
+
+
+def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Floats:
+    """The benchmark's latest close at each of `bars` from `opened` on.
+
+    If the account opened before the first scored bar, the series starts where it could first buy.
+    """
+    column = 0
+    if isinstance(benchmark, str | int | float):
+        symbol = str(benchmark)
+        if symbol not in bars.symbols:
+            problem = f"there is no symbol '{symbol}' in the data. {suggest(symbol, bars.symbols)}"
+            raise SettingError((), problem)
+        benchmark, column = bars, bars.symbols.index(symbol)
+    else:
+        if hasattr(benchmark, "to_frame") and not isinstance(benchmark, Bars):  # a pandas Series
+            benchmark = Bars.from_frame(benchmark.rename("close").rename_axis("time").reset_index())
+        if not isinstance(benchmark, Bars) or len(benchmark.symbols) != 1:
+            raise SettingError((), "give one series: a symbol, or data with exactly one symbol.")
+    if benchmark.timezone and bars.timezone:
+        time, wanted = benchmark.time, bars.time[opened:]
+    else:
+        time, wanted = benchmark.local_time, bars.local_time[opened:]
+    priced = ~np.isnan(benchmark.close[:, column])
+    time, opens, close = (
+        time[priced],
+        benchmark.open[priced, column],
+        benchmark.close[priced, column],
+    )
+    rows = time.searchsorted(wanted, side="right") - 1
+    prices: Floats = close[rows] if len(close) else np.zeros(1)
+    if opened < first and rows[0] < rows[1]:
+        prices[0] = opens[rows[0] + 1]
+        rows[0] = max(rows[0], 0)
+    # Carrying a price over a holiday is fine. Over a week, or on most bars, it distorts beta.
+    is_stale = rows[0] < 0 or wanted[-1] - time[rows[-1]] > 7 * DAY
+    if is_stale or len(np.unique(rows)) < 0.6 * len(rows) or (prices <= 0).any():
+        raise SettingError(
+            (),
+            f"it needs positive prices from {show_time(wanted[0])} to {show_time(wanted[-1])}, "
+            "about as frequent as the data's. Give a longer series, or move start and end.",
+        )
+    return prices
+
+
+def _position(bars: Bars, moment: str, after: bool) -> int:
+    time = bars.local_time
+    if "T" not in moment:
+        edge = np.datetime64(moment)
+    else:
+        exact = datetime.fromisoformat(moment)
+        if (offset := exact.utcoffset()) is not None and bars.timezone:
+            time, exact = bars.time, exact - offset
+        edge = np.datetime64(exact.replace(tzinfo=None), "us")
+    if after:  # the next year, month, day or microsecond, as it was written
+        unit: Any = np.datetime_data(edge.dtype)
+        edge += np.timedelta64(1, unit)
+    return int(time.searchsorted(edge.astype(time.dtype)))

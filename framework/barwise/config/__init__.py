@@ -1,0 +1,1 @@
+"""Run files as validated settings, and the plugins that they name."""

@@ -1,0 +1,1 @@
+"""Bars, the calendar, indicators and errors: what every other layer builds on."""

@@ -1,0 +1,124 @@
+"""Coarser bars from finer ones."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from barwise.core.arrays import Flags, Floats, Indices, Times, forward_filled
+from barwise.core.calendar import DAY_MICROS, PERIODS, period_numbers
+from barwise.core.errors import DataError
+
+if TYPE_CHECKING:
+    from barwise.core.bars import Bars
+
+_UNITS = {"s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
+_ALIASES = {"hourly": "1h", "1d": "daily", "1w": "weekly", "1wk": "weekly", "1mo": "monthly"}
+
+
+class Periods:
+    """Bars grouped into periods on the market's own clock.
+
+    Attributes:
+        starts: The first bar of each period.
+        time: The time of each coarser bar.
+        is_closing: Where a bar is known, from its own time alone, to end its period.
+    """
+
+    def __init__(self, bars: Bars, period: str, stamped: str) -> None:
+        if stamped not in ("start", "end"):
+            raise DataError(f"stamped is {stamped!r}. It must be 'start' or 'end'.")
+        name = _ALIASES.get(str(period).lower(), str(period).lower())
+        local = bars.local_time.view(np.int64)
+        is_intraday = bool(bars.timezone or (local % DAY_MICROS).any())
+        # A bar stamped 10:00 at its end belongs to the hour before.
+        back = int(stamped == "end" and is_intraday)
+        self.step = _step(name, period)
+        self.is_closing: Flags = (local % (self.step or DAY_MICROS) == 0) & bool(back)
+        if self.step:
+            # In UTC, so that an hour which the clocks repeat is two periods.
+            begins = bars.time.view(np.int64) - back - (local - back) % self.step
+            numbers = np.maximum.accumulate(begins)
+        else:
+            days = (local - back) // DAY_MICROS
+            numbers = period_numbers(days.view("datetime64[D]"), name)
+            self.is_closing &= numbers != period_numbers((days + 1).view("datetime64[D]"), name)
+        self.starts: Indices = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
+        self.lasts = np.append(self.starts[1:], len(bars)) - 1
+        micros = (
+            numbers[self.starts] + back * self.step if self.step else days[self.lasts] * DAY_MICROS
+        )
+        self.time: Times = micros.view("datetime64[us]")
+
+    def first(self, values: Floats) -> Floats:
+        """The first value in each period that is not NaN."""
+        rows = np.where(np.isnan(values), len(values), np.arange(len(values))[:, np.newaxis])
+        return _taken(values, np.minimum.reduceat(rows, self.starts))
+
+    def last(self, values: Floats) -> Floats:
+        rows = np.where(np.isnan(values), -1, np.arange(len(values))[:, np.newaxis])
+        return _taken(values, np.maximum.reduceat(rows, self.starts))
+
+    def bars(self, fine: Bars) -> Bars:
+        has_volume = np.logical_or.reduceat(~np.isnan(fine.volume), self.starts)
+        volume = np.add.reduceat(np.nan_to_num(fine.volume), self.starts)
+        # Orders fill at the open, so membership and the share factor are those of the open.
+        return fine.replace(
+            time=self.time,
+            timezone=fine.timezone if self.step else None,
+            open=self.first(fine.open),
+            high=np.fmax.reduceat(fine.high, self.starts),
+            low=np.fmin.reduceat(fine.low, self.starts),
+            close=self.last(fine.close),
+            volume=np.where(has_volume, volume, np.nan),
+            members=None if fine.members is None else fine.members[self.starts],
+            share_factor=None if fine.share_factor is None else self.first(fine.share_factor),
+            extras={name: self.last(values) for name, values in fine.extras.items()},
+        )
+
+
+def resample(bars: Bars, period: str, stamped: str) -> Bars:
+    periods = Periods(bars, period, stamped)
+    if periods.step and len(bars) > 1 and np.diff(bars.time.view(np.int64)).min() > periods.step:
+        raise DataError(f"The bars are already coarser than {period}. Choose a longer period.")
+    return periods.bars(bars)
+
+
+def completed(
+    bars: Bars, period: str, compute: Callable[[Bars], Any] | None, stamped: str
+) -> Floats:
+    periods = Periods(bars, period, stamped)
+    coarse = periods.bars(bars)
+    values = np.asarray(compute(coarse) if compute else forward_filled(coarse.close), np.float64)
+    if values.shape[:1] != (len(coarse),):
+        raise DataError(
+            f"The function given to completed() returned shape {values.shape}. "
+            f"It must return a row for each of the {len(coarse):,} coarser bars."
+        )
+    # Only a later bar shows that a period is over: that none follows today is not known today.
+    own = periods.starts.searchsorted(np.arange(len(bars)), side="right") - 1
+    unknown = np.full_like(values[:1], np.nan)
+    return np.concatenate([unknown, values])[own + periods.is_closing]
+
+
+def _step(name: str, period: str) -> int:
+    """The length in microseconds of a period within a day, or 0 for one of the calendar."""
+    if name in PERIODS:
+        return 0
+    if found := re.fullmatch(r"([1-9]\d{0,4}) ?(s|min|h)", name):
+        step = int(found[1]) * _UNITS[found[2]]
+        if DAY_MICROS % step == 0:
+            return step
+    raise DataError(
+        f"{period!r} is not a period. Give daily, weekly, monthly, quarterly or yearly, "
+        "or an even part of a day such as 30s, 5min or 4h."
+    )
+
+
+def _taken(values: Floats, rows: Indices) -> Floats:
+    """`values` at `rows`, and NaN where a row is outside the table."""
+    inside = rows.clip(0, len(values) - 1)
+    return np.where(rows == inside, np.take_along_axis(values, inside, axis=0), np.nan)

@@ -1,0 +1,1 @@
+"""What a strategy would do from the newest bar on."""

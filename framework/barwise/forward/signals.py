@@ -1,0 +1,158 @@
+"""What each strategy would order now, from the newest bar."""
+
+from typing import Any
+
+import numpy as np
+
+from barwise.backtest.context import BacktestContext
+from barwise.backtest.decisions import Decision, Recorder
+from barwise.backtest.plan import make_plan
+from barwise.config.runfile import RunFile
+from barwise.core.arrays import Floats
+from barwise.core.bars import Bars
+from barwise.core.calendar import DAY, next_time, period_numbers, recent_step, show_time
+from barwise.simulator.engine import Simulation
+from barwise.simulator.schedule import SCHEDULES
+from barwise.trading.orders import REFUSED
+from barwise.trading.strategy import Strategy
+
+_PERIOD_NAMES = dict(zip(SCHEDULES, ("day", "week", "month"), strict=True))
+
+
+def signals(run_file: RunFile, now: np.datetime64 | None = None) -> dict[str, Any]:
+    """The content of `barwise signals --json`. `now` is in UTC."""
+    notes = []
+    if end := run_file.settings().end:
+        notes.append(f"end: {end} is ignored, since signals come from the newest bar.")
+    plan = make_plan(run_file.with_values({"end": None, "benchmark": None}))
+    bars = plan.context.bars
+    newest = show_time(bars.local_time[-1])
+    age = (np.datetime64("now") if now is None else now) - bars.time[-1]
+    stale = _is_stale(bars, age)
+    if stale:
+        count, unit = (age // DAY, "day") if age >= 2 * DAY else (age / DAY * 24, "hour")
+        notes.append(
+            f"The data is stale: its newest bar, {newest}, is {count:,.0f} {unit}s old. Unless "
+            "the market has been closed since, update the data before acting on this."
+        )
+    priced = ~np.isnan(bars.close[-5:])
+    if behind := [bars.symbols[i] for i in np.flatnonzero(priced.any(axis=0) & ~priced[-1])]:
+        notes.append(f"The newest bar lacks {', '.join(behind)}, taken for closed or delisted.")
+    if plan.context.config.fill_at_close:
+        notes.append("fill: close. The run takes these orders to fill at a close that has passed.")
+    return {
+        "format": 1,
+        "time": newest,
+        "stale": stale,
+        "notes": [*notes, *bars.notes],
+        "strategies": {
+            label: _signals_of(strategy, label, plan.context)
+            for label, strategy in plan.strategies.items()
+        },
+    }
+
+
+def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dict[str, Any]:
+    bars, last = context.bars, len(context.bars) - 1
+    strategy, features, allocator = context.prepare(strategy, label)
+    simulation = context.simulation()
+    recorder = Recorder(strategy, simulation)
+    simulation.run(recorder, features, label, allocator)
+    # Before finishing, which fills the newest orders under `fill: close`.
+    positions = simulation.account.positions
+    cancelled = [d for d in recorder.decisions if d.bar == last and d.action == "cancel"]
+    working = _working_orders(simulation)
+    history = simulation.finish()
+
+    # A broker wants shares and prices as traded, not as adjusted.
+    factors = _newest_share_factors(bars)
+    shares = dict(zip(bars.symbols, factors.tolist(), strict=True))
+    points = positions * np.abs(bars.last_close[-1])
+    worth = history.instruments.in_money(points, last, slice(None))
+    forecasts = {}
+    if (said := history.forecasts) and len(said.made) and said.made[-1] == last:
+        prices = zip(bars.symbols, (said.prices[-1] / factors).tolist(), strict=True)
+        forecasts = {symbol: price for symbol, price in prices if price == price}
+
+    notes = []
+    provisional = strategy.schedule in SCHEDULES and not _is_over(bars, strategy.schedule)
+    if provisional:
+        notes.append(
+            f"The {_PERIOD_NAMES[strategy.schedule]} is not over, unless the market is closed for "
+            "the rest of it. This is what the strategy would order if it ended now."
+        )
+    if history.ruined_at is not None:
+        notes.append(f"The account was ruined on {show_time(bars.local_time[history.ruined_at])}.")
+    notes += [
+        f"An order for {order.symbol} was refused: {order.reason}."
+        for order in history.orders
+        if order.bar == last and order.status == REFUSED
+    ]
+    return {
+        "equity": float(history.equity[-1]),
+        "provisional": provisional,
+        "notes": notes,
+        "orders": [
+            {
+                "action": each.action,
+                "symbol": each.symbol,
+                "units": each.units * shares[each.symbol],
+                "kind": "market" if each.kind == "target" else each.kind,
+                **{name: price / shares[each.symbol] for name, price in each.terms.items()},
+                "tag": each.tag,
+            }
+            for each in cancelled + working
+        ],
+        "positions": {
+            bars.symbols[column]: {
+                "units": float(positions[column] * factors[column]),
+                "weight": float(worth[column] / history.equity[-1]),
+            }
+            for column in np.flatnonzero(positions)
+        },
+        "forecasts": forecasts,
+    }
+
+
+def _working_orders(simulation: Simulation) -> list[Decision]:
+    """As they stand for the next bar: in whole lots, and with trailing stops moved up."""
+    bars, broker = simulation.bars, simulation.broker
+    last = len(bars) - 1
+    stops = {order["id"]: order["level"] for order in simulation.state()["orders"]}
+    working = []
+    for order in broker.working_orders():
+        each = Decision.of(order, order.bar, "place" if order.bar == last else "keep")
+        if (stop := stops.get(order.id)) is not None:
+            each.terms["stop"] = stop
+        elif "stop" in each.terms:  # a stop-limit order that was triggered
+            each = each._replace(kind="limit")
+            del each.terms["stop"]
+        if order.kind != "target" and each.units != -simulation.account.position(order.symbol):
+            each = each._replace(
+                units=broker.portfolio.instruments.in_lots(last, order.column, each.units)
+            )
+        working.append(each)
+    return working
+
+
+def _newest_share_factors(bars: Bars) -> Floats:
+    if bars.share_factor is None:
+        return np.ones(len(bars.symbols))
+    rows = len(bars) - 1 - (~np.isnan(bars.close[::-1])).argmax(axis=0)
+    factors: Floats = bars.share_factor[rows, np.arange(len(rows))]
+    return np.nan_to_num(factors, nan=1.0)
+
+
+def _is_stale(bars: Bars, age: np.timedelta64) -> bool:
+    """Whether a further bar should have been complete by now."""
+    time = bars.local_time
+    step = recent_step(time)
+    unknown_zone = np.timedelta64(12 if step < DAY and not bars.timezone else 0, "h")
+    return bool(age > next_time(time) - time[-1] + step + unknown_zone)
+
+
+def _is_over(bars: Bars, period: str) -> bool:
+    newest, following = period_numbers(
+        np.array([bars.local_time[-1], next_time(bars.local_time)]), period
+    )
+    return bool(newest != following)

@@ -1,0 +1,1 @@
+"""The check that a strategy's features use no later bar."""

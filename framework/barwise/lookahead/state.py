@@ -1,0 +1,122 @@
+"""What `features` leaves on the strategy, where `on_bar` could read the future from it."""
+
+import contextlib
+import copy
+from types import FunctionType, ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from barwise.core.errors import LookAheadError
+from barwise.trading.strategy import Strategy
+
+_ABSENT = object()
+_CONSTANT = (str, int, float, type(None), type)
+
+
+class Withheld:
+    """Takes the place of an attribute that depends on later bars. Any use of it raises."""
+
+    def __init__(self, attribute: str) -> None:
+        self._withheld_attribute = attribute
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):  # copy and pickle ask for their hooks
+            raise AttributeError(name)
+        self._refuse()
+
+    def __repr__(self) -> str:
+        return f"<self.{self._withheld_attribute} is withheld: it depends on later bars>"
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise LookAheadError(
+            f"self.{self._withheld_attribute} looks ahead: features() set it from all the bars, "
+            "later ones too. Return such values as a feature and read market['name'][-1], or "
+            "compute them from `market` in on_start or on_bar."
+        )
+
+
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or")
+for _operation in (
+    *_ARITHMETIC,
+    *(f"r{name}" for name in _ARITHMETIC),
+    *("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs", "invert", "round", "hash"),
+    *("bool", "int", "float", "index", "str", "format", "array", "call"),
+    *("len", "iter", "next", "contains", "getitem", "setitem"),
+):
+    setattr(Withheld, f"__{_operation}__", Withheld._refuse)
+
+
+def private_copy(strategy: Strategy) -> Strategy:
+    """A deep copy that does not even share a list or a model defined on the class."""
+    twin = copy.deepcopy(strategy)
+    for name, value in _class_data(strategy).items():
+        with contextlib.suppress(Exception):  # a lock or a connection stays shared
+            vars(twin).setdefault(name, copy.deepcopy(value))
+    return twin
+
+
+def withhold(strategy: Strategy, attributes: set[str]) -> None:
+    for attribute in attributes:
+        object.__setattr__(strategy, attribute, Withheld(attribute))
+
+
+def differing_attributes(one: Strategy, other: Strategy, among: set[str] | None = None) -> set[str]:
+    """The attributes of `one` that `other` lacks, or holds with other contents."""
+    mine, theirs = _attributes(one), _attributes(other)
+    return {
+        name
+        for name in (mine if among is None else among)
+        if not _same(mine[name], theirs.get(name, _ABSENT), {(id(one), id(other)): None})
+    }
+
+
+def _attributes(strategy: Strategy) -> dict[str, Any]:
+    state: Any = object.__getstate__(strategy)
+    own, slots = state if isinstance(state, tuple) else (state, {})
+    return {**_class_data(strategy), **(own or {}), **slots}
+
+
+def _class_data(strategy: Strategy) -> dict[str, Any]:
+    """The class attributes that can be changed in place."""
+    return {
+        name: value
+        for base in reversed(type(strategy).__mro__[:-1])
+        for name, value in vars(base).items()
+        if not name.startswith(("__", "_abc"))
+        and not isinstance(value, _CONSTANT)
+        and not hasattr(value, "__get__")
+    }
+
+
+def _same(one: Any, other: Any, seen: dict[tuple[int, int], Any]) -> bool:
+    """Whether two objects have equal contents, taken apart in the way that `copy` does it."""
+    if one is other or (id(one), id(other)) in seen:
+        return True
+    if type(one) is not type(other) or isinstance(one, type | ModuleType):
+        return False
+    if isinstance(one, np.ndarray | np.generic | float):
+        one, other = np.asarray(one), np.asarray(other)
+        if one.dtype == object:
+            return _same(one.tolist(), other.tolist(), seen)
+        return bool(one.shape == other.shape and one.tobytes() == other.tobytes())
+    if isinstance(one, str | bytes | int | set | frozenset):
+        return bool(one == other)
+    seen[id(one), id(other)] = one, other  # kept alive, so that their ids are not used again
+    try:
+        mine, theirs = _parts(one), _parts(other)
+        return len(mine) == len(theirs) and all(map(_same, mine, theirs, [seen] * len(mine)))
+    except Exception:  # a generator, say: what cannot be seen into may hold anything
+        return False
+
+
+def _parts(whole: Any) -> list[Any]:
+    if isinstance(whole, list | tuple):
+        return list(whole)
+    if isinstance(whole, dict):
+        return [*whole, *whole.values()]
+    if isinstance(whole, FunctionType):
+        cells = [cell.cell_contents for cell in whole.__closure__ or ()]
+        return [whole.__code__, whole.__defaults__, whole.__kwdefaults__, *cells]
+    recipe = whole.__reduce_ex__(4)
+    return [*recipe[:3], *(list(items or ()) for items in recipe[3:5])]

@@ -1,1 +1,0 @@
-"""Finding plugins, and building them from a run file's parameters."""

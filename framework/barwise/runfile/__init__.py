@@ -1,1 +1,0 @@
-"""Run files: from YAML text to validated settings."""

@@ -1,1 +1,0 @@
-"""Running things: one strategy (`simulate`), or a run file's strategies side by side (`run`)."""

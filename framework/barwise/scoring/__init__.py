@@ -1,1 +1,0 @@
-"""From a simulation's history to figures. docs/metrics.md defines each one."""

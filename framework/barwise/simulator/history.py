@@ -1,0 +1,185 @@
+"""What happened in a simulation, read from the ledger's events."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from barwise.core.arrays import AnyArray, Floats, Indices
+from barwise.core.bars import Bars
+from barwise.simulator.ledger import FILL, Event
+from barwise.trading.instruments import Instruments
+from barwise.trading.orders import Order
+
+
+def over_equity(amounts: Floats, equity: Floats) -> Floats:
+    """Divide `amounts` by `equity` in place. Once nothing is left, the result is zero."""
+    amounts /= (
+        equity if not len(equity) or equity.min() > 0 else np.where(equity > 0, equity, np.inf)
+    )
+    return amounts
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """`prices[i]` was said at the close of bar `made[i]` about bar `due[i]`.
+
+    `due` is one short where the last forecast is about a bar that has not come.
+    """
+
+    made: Indices
+    due: Indices
+    prices: Floats
+
+
+@dataclass(frozen=True)
+class History:
+    """Bars are counted from the start of `bars`. Curves cover the scored ones, `first` onwards.
+
+    Attributes:
+        opened: The bar at whose close the account opened: `first`, or the one before it.
+        events: The ledger's log, in order.
+        slippage_kinds: The name of each of an event's `slippage_parts`.
+        ambiguous_bars: How many bars of a symbol could not tell which of two prices came first.
+        tables: The rows that the strategy recorded, each with its bar.
+    """
+
+    bars: Bars
+    opened: int
+    first: int
+    starting_cash: float
+    instruments: Instruments
+    events: AnyArray
+    slippage_kinds: Sequence[str]
+    orders: Sequence[Order]
+    ambiguous_bars: int
+    ruined_at: int | None
+    forecasts: Forecasts | None
+    tables: Mapping[str, Sequence[tuple[int, Mapping[str, Any]]]]
+
+    def of_kind(self, *kinds: Event) -> AnyArray:
+        is_wanted = np.logical_or.reduce([self.events["kind"] == int(kind) for kind in kinds])
+        events: AnyArray = self.events if is_wanted.all() else self.events[is_wanted]
+        return events
+
+    @cached_property
+    def fills(self) -> AnyArray:
+        return self.of_kind(FILL)
+
+    @cached_property
+    def position_changes(self) -> AnyArray:
+        return self.of_kind(FILL, Event.OPENING)
+
+    @cached_property
+    def costs(self) -> dict[str, float]:
+        """Money paid, by kind. Interest earned is negative."""
+        costs = {"commission": float(self.fills["fee"].sum())}
+        for kind, paid in zip(self.slippage_kinds, self.fills["slippage_parts"].T, strict=True):
+            if self.fills["slippage"].any():
+                costs[kind] = costs.get(kind, 0.0) + float(paid.sum())
+        for charge in (Event.INTEREST, Event.BORROW) if self.fills is not self.events else ():
+            if len(events := self.of_kind(charge)):
+                costs[charge.name.lower()] = float(events["fee"].sum())
+        return costs
+
+    @property
+    def equity(self) -> Floats:
+        return self._curves[0]
+
+    @property
+    def gross_exposure(self) -> Floats:
+        """The worth of all positions, long and short alike, in money."""
+        return self._curves[1]
+
+    @cached_property
+    def curve(self) -> Floats:
+        """Equity from the bar on which the account opened: the base of every return."""
+        if self.opened < self.first:
+            return np.append(self.starting_cash, self.equity)
+        if self.equity[0] == self.starting_cash:
+            return self.equity
+        return np.append(self.starting_cash, self.equity[1:])  # the first close's costs count
+
+    @cached_property
+    def returns(self) -> Floats:
+        """The return of each bar after `opened`. Zero once the account is ruined."""
+        return over_equity(np.diff(self.curve), self.curve[:-1])
+
+    def per_return(self, events: AnyArray, amounts: Floats) -> Floats:
+        """Amounts of money of some events, summed by bar like `returns`, over equity."""
+        before = self.curve[:-1]
+        steps = np.maximum(events["bar"] - self.opened - 1, 0)
+        totals = np.bincount(steps, amounts, len(before))[: len(before)]
+        return over_equity(totals.astype(np.float64, copy=False), before)
+
+    @property
+    def gross_returns(self) -> Floats:
+        """`returns` with each bar's costs added back."""
+        gross = self.per_return(self.events, self.events["fee"] + self.events["slippage"])
+        gross += self.returns
+        return gross
+
+    def traded(self) -> Floats:
+        """The value traded, over equity, for each return."""
+        return self.per_return(self.fills, np.abs(self.fills["value"]))
+
+    def exposure(self) -> Floats:
+        """Gross exposure over equity at each scored close."""
+        return over_equity(self.gross_exposure.copy(), self.equity)
+
+    def positions(self) -> Floats:
+        """Units held at each scored close, time x symbol."""
+        positions = np.zeros((len(self.bars) - self.first, len(self.bars.symbols)))
+        for column, rows, units in self._holdings():
+            positions[rows, column] = units
+        return positions
+
+    def weights(self) -> Floats:
+        """Each position's share of the equity at each scored close, negative if it is short."""
+        points = self.positions()
+        points *= np.abs(np.nan_to_num(self.bars.last_close[self.first :]))
+        worth = self.instruments.in_money(points, slice(self.first, None), slice(None))
+        return over_equity(worth, self.equity[:, np.newaxis])
+
+    def paid_for(self) -> Floats:
+        """The share of the equity that long stock takes up, at each scored close."""
+        paid = np.zeros(len(self.equity))
+        for column, rows, worth in self._worths():
+            if not self.instruments.is_future[column]:
+                paid[rows] += worth.clip(0)
+        return over_equity(paid, self.equity)
+
+    @cached_property
+    def _curves(self) -> tuple[Floats, Floats]:
+        changes = np.concatenate([[self.first], self.events["bar"], [len(self.bars)]])
+        equity = np.repeat(np.append(self.starting_cash, self.events["cash"]), np.diff(changes))
+        gross = np.zeros(len(equity))
+        for _, rows, worth in self._worths():
+            equity[rows] += worth
+            gross[rows] += np.abs(worth, out=worth)
+        return equity, gross
+
+    def _worths(self) -> Iterator[tuple[int, slice, Floats]]:
+        """`_holdings` in money."""
+        for column, rows, points in self._holdings():
+            bars = slice(self.first + rows.start, self.first + rows.stop)
+            points *= self.bars.last_close[bars, column]
+            yield column, rows, self.instruments.in_money(points, bars, column)
+
+    def _holdings(self) -> Iterator[tuple[int, slice, Floats]]:
+        """For each traded symbol, by name: its column, the scored rows it spans, and its units."""
+        changes = self.position_changes
+        order = np.argsort(changes["column"], kind="stable")
+        columns, bars, positions = (changes[name][order] for name in ("column", "bar", "position"))
+        traded, starts = np.unique(columns, return_index=True)
+        stops = np.append(starts[1:], len(columns))[: len(starts)]
+        # A position lasts until the symbol's next fill. Its last one lasts to the end, if open.
+        until = np.roll(bars, -1)
+        until[stops - 1] = np.where(positions[stops - 1], len(self.bars), bars[stops - 1])
+        lengths = until - bars
+        spans = zip(traded.tolist(), starts.tolist(), stops.tolist(), strict=True)
+        for column, start, stop in sorted(spans, key=lambda span: self.bars.symbols[span[0]]):
+            rows = slice(bars[start] - self.first, until[stop - 1] - self.first)
+            yield column, rows, positions[start:stop].repeat(lengths[start:stop])

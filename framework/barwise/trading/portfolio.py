@@ -1,0 +1,42 @@
+"""Cash and positions, and what they are worth at a close."""
+
+from typing import Any
+
+import numpy as np
+
+from barwise.core.bars import Bars
+from barwise.trading.instruments import Instruments
+
+
+class Portfolio:
+    """A future is carried as if paid for in full, and `settled_cash` adds its value back.
+
+    That equals settling it on every bar, without visiting the bars.
+
+    Attributes:
+        held: Units by column, without zeros.
+        positions: The same as an array.
+        marks: The last close at `[bar, column]`.
+    """
+
+    def __init__(self, bars: Bars, instruments: Instruments, cash: float) -> None:
+        self.instruments = instruments
+        self.cash = cash
+        self.held: dict[int, float] = {}
+        self.positions = np.zeros(len(bars.symbols))
+        # Indexing a memoryview gives a Python float in a third of NumPy's time.
+        self.marks: Any = bars.last_close.data
+
+    def value(self, bar: int, column: int) -> float:
+        """The signed worth of a held position."""
+        return self.instruments.value(bar, column, self.held[column], self.marks[bar, column])
+
+    def equity(self, bar: int) -> float:
+        equity, marks, instruments = self.cash, self.marks, self.instruments
+        for column, units in self.held.items():
+            equity += instruments.value(bar, column, units, marks[bar, column])
+        return equity
+
+    def settled_cash(self, bar: int) -> float:
+        futures = (column for column in self.held if self.instruments.is_future[column])
+        return self.cash + sum(self.value(bar, column) for column in futures)

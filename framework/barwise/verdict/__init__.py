@@ -1,1 +1,0 @@
-"""Did a strategy beat the baseline, or was it luck? docs/verdict.md explains each test."""
