@@ -1,51 +1,45 @@
 from .analysis.forecast_metrics import mase as mase
-from .backtest.comparison import Comparison as Comparison
-from .backtest.comparison import compare as compare
-from .backtest.comparison import run as run
+from .backtest.comparison import Comparison as Comparison, compare as compare, run as run
 from .backtest.context import simulate as simulate
 from .backtest.result import Result as Result
 from .config.hooks import hookimpl as hookimpl
 from .config.parameters import checked_fields as checked_fields
-from .core.arrays import Flags as Flags
-from .core.arrays import Floats as Floats
-from .core.arrays import Indices as Indices
+from .core.arrays import Flags as Flags, Floats as Floats, Indices as Indices
 from .core.bars import Bars as Bars
-from .core.calendar import period_numbers as period_numbers
-from .core.calendar import years_spanned as years_spanned
-from .core.errors import BarwiseError as BarwiseError
-from .core.errors import DataError as DataError
-from .core.errors import LookAheadError as LookAheadError
-from .core.errors import OrderError as OrderError
-from .core.errors import PluginError as PluginError
-from .core.errors import SettingError as SettingError
-from .core.errors import suggest as suggest
-from .core.indicators import atr as atr
-from .core.indicators import carried as carried
-from .core.indicators import change as change
-from .core.indicators import crosses as crosses
-from .core.indicators import crosses_above as crosses_above
-from .core.indicators import crosses_below as crosses_below
-from .core.indicators import ema as ema
-from .core.indicators import highest as highest
-from .core.indicators import lag as lag
-from .core.indicators import lowest as lowest
-from .core.indicators import rank as rank
-from .core.indicators import rsi as rsi
-from .core.indicators import sma as sma
-from .core.indicators import stdev as stdev
-from .core.indicators import volatility as volatility
-from .core.indicators import zscore as zscore
+from .core.calendar import period_numbers as period_numbers, years_spanned as years_spanned
+from .core.errors import (
+    BarwiseError as BarwiseError,
+    DataError as DataError,
+    LookAheadError as LookAheadError,
+    OrderError as OrderError,
+    PluginError as PluginError,
+    SettingError as SettingError,
+    suggest as suggest,
+)
+from .core.indicators import (
+    atr as atr,
+    carried as carried,
+    change as change,
+    crosses as crosses,
+    crosses_above as crosses_above,
+    crosses_below as crosses_below,
+    ema as ema,
+    highest as highest,
+    lag as lag,
+    lowest as lowest,
+    rank as rank,
+    rsi as rsi,
+    sma as sma,
+    stdev as stdev,
+    volatility as volatility,
+    zscore as zscore,
+)
 from .core.memory import require_memory as require_memory
-from .data import DataSource as DataSource
-from .data import ReadOptions as ReadOptions
-from .data import read_bars as read_bars
-from .simulator.costs import Commission as Commission
-from .simulator.costs import Slippage as Slippage
+from .data import DataSource as DataSource, ReadOptions as ReadOptions, read_bars as read_bars
+from .simulator.costs import Commission as Commission, Slippage as Slippage
 from .sweeps.driver import sweep as sweep
 from .trading.account import Account as Account
 from .trading.allocator import Allocator as Allocator
 from .trading.market import Market as Market
-from .trading.orders import Fill as Fill
-from .trading.orders import Order as Order
-from .trading.strategy import Forecaster as Forecaster
-from .trading.strategy import Strategy as Strategy
+from .trading.orders import Fill as Fill, Order as Order
+from .trading.strategy import Forecaster as Forecaster, Strategy as Strategy

@@ -7,6 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from barwise.backtest.audit import Audit
+from barwise.backtest.context import BacktestContext
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
 from barwise.config.validation import validate
@@ -28,7 +29,8 @@ def check(strategy: Strategy, bars: Bars | None = None, **settings: Any) -> None
         raise BarwiseError("check needs a strategy and optionally Bars, as check(Trend(), bars).")
     name = type(strategy).__name__
     bars = random_bars() if bars is None else bars
-    for finding in Audit(strategy, name, bars, validate(Settings, settings), Registry()).findings():
+    context = BacktestContext(bars, validate(Settings, settings), Registry())
+    for finding in Audit(strategy, name, context).findings():
         if finding.error:
             raise finding.error
         if finding.doubt:

@@ -8,8 +8,7 @@ from barwise.core.errors import BarwiseError
 from barwise_native.inputs import AlignmentError
 
 try:
-    from barwise_native._dtw import ffi as ffi
-    from barwise_native._dtw import lib as lib
+    from barwise_native._dtw import ffi as ffi, lib as lib
 except ImportError as error:
     raise BarwiseError(
         f"barwise's C library cannot be loaded: {error}. To rebuild it, run "

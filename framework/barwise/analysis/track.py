@@ -19,9 +19,9 @@ class Track:
     Attributes:
         invested: On how many bars it held or traded something.
         excess: The returns behind the `sharpe` metric.
-        neutral: The same, had cash earned and debt cost exactly the risk-free rate, if that differs.
-            Otherwise holding more or less of the baseline changes its Sharpe ratio, steadily
-            enough to pass any test. That is the broker's doing, not skill.
+        neutral: The same, had cash earned and debt cost exactly the risk-free rate, if that
+            differs. Otherwise holding more or less of the baseline changes its Sharpe ratio,
+            steadily enough to pass any test. That is the broker's doing, not skill.
     """
 
     metrics: Mapping[str, float | None]

@@ -12,8 +12,6 @@ import numpy as np
 from barwise.backtest.context import BacktestContext, allocator_of
 from barwise.backtest.decisions import Decision, Recorder
 from barwise.backtest.stress_data import with_flat_prices, with_gaps, with_late_listings
-from barwise.config.registry import Registry
-from barwise.config.settings import Settings
 from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
@@ -21,6 +19,7 @@ from barwise.core.errors import BarwiseError, LookAheadError, PluginError
 from barwise.lookahead.differences import first_difference
 from barwise.lookahead.outputs import computed_features
 from barwise.lookahead.perturbations import perturbed
+from barwise.simulator.engine import PreparedStrategy
 from barwise.trading.strategy import Strategy
 
 MAX_CUTS = 12
@@ -42,15 +41,9 @@ class _Replay(NamedTuple):
 class Audit:
     """The checks of `barwise check` and `barwise.testing`, for one strategy."""
 
-    def __init__(
-        self, strategy: Strategy, name: str, bars: Bars, settings: Settings, registry: Registry
-    ) -> None:
-        self.strategy = strategy
-        self.name = name
-        self.bars = bars
-        self.settings = settings.model_copy(update={"benchmark": None, "metrics": []})
-        self.registry = registry
-        self.context = BacktestContext(bars, self.settings, registry)
+    def __init__(self, strategy: Strategy, name: str, context: BacktestContext) -> None:
+        self.strategy, self.name, self.bars = strategy, name, context.all_bars
+        self.context = context
 
     def findings(self) -> Iterator[Finding]:
         """A finding per check. Each of the first three is needed by those that follow it."""
@@ -85,9 +78,7 @@ class Audit:
     def _perturbed(self) -> str | None:
         for cut in self._cuts():
             for future in ("higher", "lower"):
-                context = BacktestContext(
-                    perturbed(self.bars, cut, future), self.settings, self.registry
-                )
+                context = self.context.on(perturbed(self.bars, cut, future))
                 if difference := self._difference(self._replay(context, cut), cut):
                     raise LookAheadError(
                         f"Strategy '{self.name}' looks ahead. With other prices after "
@@ -98,7 +89,7 @@ class Audit:
 
     def _endure(self, stress: str, bars: Bars) -> None:
         try:
-            BacktestContext(bars, self.settings, self.registry).run(self.strategy, self.name)
+            self.context.on(bars).run(self.strategy, self.name)
         except BarwiseError as error:
             error.args = (f"With {stress} put into the data: {error}",)
             raise
@@ -129,7 +120,8 @@ class Audit:
         features = computed_features(strategy, context.bars, self.name)
         simulation = context.simulation()
         recorder = Recorder(strategy, simulation)
-        simulation.run(recorder, features, self.name, allocator_of(strategy, self.registry), until)
+        allocator = allocator_of(strategy, context.registry)
+        simulation.run(PreparedStrategy(recorder, self.name, features, allocator), until)
         forecasts = {}
         if said := simulation.finish().forecasts:
             some = ~np.isnan(said.prices).all(axis=1)

@@ -1,28 +1,26 @@
 """Bars and settings made ready, so that any number of strategies meet the same conditions."""
 
 import copy
+import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from barwise.analysis.metrics import METRICS, Scoring
 from barwise.backtest.result import Result
-from barwise.backtest.strategy_checks import (
-    refuse_ignored_defaults,
-    refuse_uncalled_methods,
-    refuse_unfit_forecasts,
-)
+from barwise.backtest.strategy_checks import refuse_class_mistakes, refuse_unfit_forecasts
 from barwise.backtest.window import benchmark_prices, scored_range
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
 from barwise.config.validation import under, validate
-from barwise.core.arrays import AnyArray, Floats
+from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
 from barwise.core.calendar import periods_per_year
-from barwise.core.errors import BarwiseError, SettingError, plugin_failure, suggest
+from barwise.core.errors import BarwiseError, SettingError, in_plugin, suggest
 from barwise.data import load_data
 from barwise.lookahead.features import checked_features
 from barwise.simulator.config import BrokerConfig
-from barwise.simulator.engine import Simulation
+from barwise.simulator.engine import PreparedStrategy, Simulation
 from barwise.trading.allocator import Allocator
 from barwise.trading.instruments import Instrument
 from barwise.trading.strategy import Strategy
@@ -86,40 +84,49 @@ class BacktestContext:
         with under("metrics"):
             self.extra_metrics = _extra_metrics(settings.metrics, registry)
 
+    def on(self, bars: Bars) -> "BacktestContext":
+        """The same terms on other bars, with no benchmark or further metrics."""
+        settings = self.settings.model_copy(update={"benchmark": None, "metrics": []})
+        return BacktestContext(bars, settings, self.registry)
+
     def run(self, strategy: Strategy, name: str | None = None, thorough: bool = True) -> Result:
         """Without `thorough` the look-ahead check is cut short, for a sweep's many trials."""
-        name = name or type(strategy).__name__
-        strategy, features, allocator = self.prepare(strategy, name, thorough)
+        ready = self.prepare(strategy, name or type(strategy).__name__, thorough)
         simulation = self.simulation()
-        simulation.run(strategy, features, name, allocator)
-        return Result(name, strategy, simulation.finish(), self.scoring, self.extra_metrics)
+        simulation.run(ready)
+        return self.result(ready, simulation)
 
-    def prepare(
-        self, strategy: Strategy, name: str, thorough: bool = True
-    ) -> tuple[Strategy, Mapping[str, AnyArray], Allocator | None]:
+    def result(self, ready: PreparedStrategy, simulation: Simulation) -> Result:
+        result = Result(ready.name, ready.strategy, simulation.finish(), self.scoring)
+        for metric, compute in self.extra_metrics.items():
+            with in_plugin(f"The metric '{metric}' failed on '{ready.name}'"):
+                value = compute(result)
+                is_defined = value is not None and math.isfinite(value)
+                result.metrics[metric] = float(value) if is_defined else None
+        return result
+
+    def prepare(self, strategy: Strategy, name: str, thorough: bool = True) -> PreparedStrategy:
         """A fresh copy of the strategy, with its checked features and its allocator."""
         strategy = self.fresh(strategy, name)
         allocator = allocator_of(strategy, self.registry)
         features = checked_features(strategy, self.bars, name, thorough)
         refuse_unfit_forecasts(strategy, features, self.bars, name)
-        return strategy, features, allocator
+        return PreparedStrategy(strategy, name, features, allocator)
 
     def fresh(self, strategy: Strategy, name: str) -> Strategy:
         """A seeded copy of the strategy, so that no state carries from one run to the next."""
-        refuse_ignored_defaults(strategy)
-        refuse_uncalled_methods(strategy)
-        try:
+        refuse_class_mistakes(strategy)
+        with in_plugin(f"Strategy '{name}' cannot be copied for its run. Open files in on_start"):
             strategy = copy.deepcopy(strategy)
-        except Exception as error:
-            what = f"Strategy '{name}' cannot be copied for its run. Open files in on_start"
-            raise plugin_failure(what, error) from error
         if strategy.seed is None:
             vars(strategy)["seed"] = self.settings.seed
         return strategy
 
     def simulation(self) -> Simulation:
         """A new account. Cost models may keep state, so each account gets its own."""
-        config = copy.deepcopy(self.config, {id(self.bars): self.bars})  # the bars are read-only
+        models = self.config.commission, self.config.slippage
+        commission, slippage = copy.deepcopy(models, {id(self.bars): self.bars})  # not the bars
+        config = replace(self.config, commission=commission, slippage=slippage)
         return Simulation(self.all_bars, config, self.first, len(self.bars))
 
     def _benchmark(self) -> Floats | None:
@@ -138,9 +145,7 @@ def _extra_metrics(uses: list[str], registry: Registry) -> dict[str, Any]:
     for use in uses:
         name = use.rpartition(":")[2]
         if name in METRICS or name in metrics:
-            raise SettingError(
-                (), f"there already is a metric '{name}'. Rename or remove this one."
-            )
+            raise SettingError((), f"there already is a metric '{name}'. Rename or remove it.")
         metrics[name] = registry.find("metric", use)
     return metrics
 
@@ -160,16 +165,11 @@ def _broker_config(settings: Settings, registry: Registry, bars: Bars) -> Broker
         if symbol not in bars.symbols:
             problem = f"there is no such symbol in the data. {suggest(symbol, bars.symbols)}"
             raise SettingError(("instruments", symbol), problem)
-    return BrokerConfig(
-        cash=settings.cash,
-        commission=commission,
-        slippage=slippage,
-        fill_at_close=settings.fill == "close",
-        leverage=settings.leverage,
-        maintenance_margin=settings.maintenance_margin,
-        lot=settings.lot,
-        instruments={name: Instrument(**dict(own)) for name, own in settings.instruments.items()},
-        cash_rate=settings.cash_rate,
-        debt_rate=settings.debt_rate,
-        borrow_rate=settings.borrow_rate,
-    )
+    plain = {name: value for name, value in settings if name in BrokerConfig.__dataclass_fields__}
+    instruments = {name: Instrument(**dict(own)) for name, own in settings.instruments.items()}
+    built: dict[str, Any] = {
+        "commission": commission,
+        "slippage": slippage,
+        "instruments": instruments,
+    }
+    return BrokerConfig(**plain | built, fill_at_close=settings.fill == "close")

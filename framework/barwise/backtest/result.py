@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import pickle
 from collections import Counter
-from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +15,6 @@ from barwise.analysis.track import Track, track_of
 from barwise.analysis.trades import Trades, round_trips
 from barwise.core.arrays import Floats, Indices
 from barwise.core.calendar import show_time
-from barwise.core.errors import plugin_failure
 from barwise.simulator.history import History, over_equity
 from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK, OrderKind
 from barwise.trading.strategy import Strategy
@@ -40,26 +37,13 @@ class Result:
         metrics: Figures by name. An undefined one is None.
     """
 
-    def __init__(
-        self,
-        name: str,
-        strategy: Strategy,
-        history: History,
-        scoring: Scoring,
-        extra_metrics: Mapping[str, Callable[[Result], Any]],
-    ) -> None:
+    def __init__(self, name: str, strategy: Strategy, history: History, scoring: Scoring) -> None:
         self.name = name
         self.strategy = strategy
         self.history = history
         self.scoring = scoring
         self.round_trips: Trades = round_trips(history)
         self.metrics = all_metrics(history, self.round_trips, self.forecast_steps, scoring)
-        for metric, compute in extra_metrics.items():
-            try:
-                value = compute(self)
-                self.metrics[metric] = float(value) if _is_defined(value) else None
-            except Exception as error:
-                raise plugin_failure(f"The metric '{metric}' failed on '{name}'", error) from error
 
     @property
     def forecast_steps(self) -> Steps | None:
@@ -136,16 +120,12 @@ class Result:
     @cached_property
     def trades(self) -> pd.DataFrame:
         """Round trips with their profit after fees. Open ones are valued at the last close."""
-        trades = self.round_trips
+        trades, figures = self.round_trips, ("units", "entry_price", "exit_price", "fees", "profit")
         table = _table(
             symbol=self._symbols(trades.column),
             entry_time=self._times(trades.entry_bar),
             exit_time=self._times(trades.exit_bar),
-            units=trades.units,
-            entry_price=trades.entry_price,
-            exit_price=trades.exit_price,
-            fees=trades.fees,
-            profit=trades.profit,
+            **{name: getattr(trades, name) for name in figures},
             status=np.where(trades.is_open, "open", "closed"),
             tag=self._tags(trades.entry_order),
         )
@@ -256,10 +236,6 @@ class Result:
     def _tags(self, orders: Indices) -> Any:
         tags = {order.id: order.tag for order in self.history.orders if order.tag}
         return np.array([tags.get(id, "") for id in orders.tolist()], dtype=object)
-
-
-def _is_defined(value: Any) -> bool:
-    return value is not None and math.isfinite(value)
 
 
 def _table(**columns: Any) -> pd.DataFrame:

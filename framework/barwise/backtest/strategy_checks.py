@@ -9,9 +9,18 @@ from barwise.core.errors import PluginError, suggest
 from barwise.trading.strategy import Strategy
 
 
-def refuse_uncalled_methods(strategy: Strategy) -> None:
-    """Refuse a method that its author evidently expects to be called, and that never is."""
+def refuse_class_mistakes(strategy: Strategy) -> None:
+    """Refuse a default that would be ignored, or a method that would never be called."""
     plugin = type(strategy)
+    # Python lets a subclass assign to a dataclass field, and then quietly uses the old default.
+    for name, field in getattr(plugin, "__dataclass_fields__", {}).items():
+        assigned = getattr(plugin, name, field.default)
+        is_ignored = field.init and vars(strategy).get(name, assigned) is field.default
+        if is_ignored and assigned is not field.default and assigned != field.default:
+            raise PluginError(
+                f"{plugin.__name__} sets {name} = {assigned!r}, but Python would use the inherited "
+                f"default {field.default!r}. Give the field its type, and the class @dataclass."
+            )
     if hasattr(plugin, "__post_init__") and plugin.__init__ is object.__init__:
         raise PluginError(
             f"{plugin.__name__}.__post_init__ would never be called. Give the class @dataclass."
@@ -46,16 +55,3 @@ def refuse_unfit_forecasts(
             f"{where} holds {values.dtype} in the shape {values.shape}. Give a price for each bar "
             f"and symbol, in the shape {bars.shape}, with NaN where there is no forecast."
         )
-
-
-def refuse_ignored_defaults(instance: object) -> None:
-    """Python lets a subclass assign to a dataclass field, and then quietly uses the old default."""
-    plugin = type(instance)
-    for name, field in getattr(plugin, "__dataclass_fields__", {}).items():
-        assigned = getattr(plugin, name, field.default)
-        is_ignored = field.init and vars(instance).get(name, assigned) is field.default
-        if is_ignored and assigned is not field.default and assigned != field.default:
-            raise PluginError(
-                f"{plugin.__name__} sets {name} = {assigned!r}, but Python would use the inherited "
-                f"default {field.default!r}. Give the field its type, and the class @dataclass."
-            )

@@ -14,14 +14,11 @@ def check(file: File, overrides: Overrides = None) -> None:
     from barwise.report.text import printable
 
     plan = make_plan(read_run_file(file, overrides))
-    context = plan.context
     labels = [label for label in plan.strategies if label != BASELINE] or [BASELINE]
     failed = []
     for label in labels:
         print(printable(label), flush=True)
-        audit = Audit(
-            plan.strategies[label], label, context.all_bars, context.settings, context.registry
-        )
+        audit = Audit(plan.strategies[label], label, plan.context)
         for name, error, doubt in audit.findings():
             print(f"  {'FAILED' if error else 'unsure' if doubt else 'ok':6}  {name}", flush=True)
             for line in str(error or doubt or "").splitlines():

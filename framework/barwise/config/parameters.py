@@ -11,7 +11,7 @@ from typing import Any, ClassVar, cast, get_origin, get_type_hints
 from pydantic import Field, create_model
 
 from barwise.config.validation import Section, validate
-from barwise.core.errors import BarwiseError, SettingError, plugin_failure
+from barwise.core.errors import BarwiseError, SettingError, in_plugin, plugin_failure
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,11 +25,9 @@ class Parameter:
 @lru_cache(maxsize=64)
 def parameters(plugin: type) -> list[Parameter]:
     """The constructor's arguments, then the other public attributes that have a type."""
-    try:
+    with in_plugin(f"The fields of {plugin.__name__} cannot be read"):
         hints = get_type_hints(plugin, include_extras=True)
         arguments = inspect.signature(plugin).parameters
-    except Exception as error:
-        raise plugin_failure(f"The fields of {plugin.__name__} cannot be read", error) from error
     fields = getattr(plugin, "__dataclass_fields__", {})
     found = {}
     for name, argument in arguments.items():

@@ -1,8 +1,9 @@
 """Every error that barwise raises on purpose."""
 
+import contextlib
 import difflib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 Key = tuple[str | int, ...]
@@ -99,7 +100,18 @@ def plugin_failure(what: str, error: BaseException) -> PluginError:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((framework, "<frozen "))
+        if not frame.filename.startswith((framework, "<frozen ", contextlib.__file__))
     ]
     lines = traceback.format_list(frames) + traceback.format_exception_only(error)
     return PluginError(f"{what}:\n{''.join(lines).rstrip()}")
+
+
+@contextlib.contextmanager
+def in_plugin(what: str, passing: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Turn what a plugin's code raises, but for the `passing` kinds, into a `plugin_failure`."""
+    try:
+        yield
+    except passing:
+        raise
+    except Exception as error:
+        raise plugin_failure(what, error) from error

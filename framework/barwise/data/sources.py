@@ -8,7 +8,13 @@ from barwise.config.parameters import build, parameters
 from barwise.config.registry import Registry
 from barwise.config.validation import under
 from barwise.core.bars import Bars
-from barwise.core.errors import BarwiseError, PluginError, SettingError, plugin_failure, suggest
+from barwise.core.errors import (
+    BarwiseError,
+    PluginError,
+    SettingError,
+    in_plugin,
+    suggest,
+)
 from barwise.data.options import Universe
 from barwise.data.universe import narrowed
 
@@ -44,12 +50,8 @@ def load_data(section: Any, registry: Registry) -> Bars:
     universe = build(Universe, shared, registry.folder)
     source = registry.make("data source", section, default="file", key="source")
     name = type(source).__name__
-    try:
+    with in_plugin(f"The data source {name} raised in load()", passing=(BarwiseError,)):
         bars = source.load()
-    except BarwiseError:
-        raise
-    except Exception as error:
-        raise plugin_failure(f"The data source {name} raised in load()", error) from error
     if not isinstance(bars, Bars):
         raise PluginError(
             f"{name}.load() returned {type(bars).__name__}, not Bars. "

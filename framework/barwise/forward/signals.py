@@ -54,10 +54,10 @@ def signals(run_file: RunFile, now: np.datetime64 | None = None) -> dict[str, An
 
 def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dict[str, Any]:
     bars, last = context.bars, len(context.bars) - 1
-    strategy, features, allocator = context.prepare(strategy, label)
+    ready = context.prepare(strategy, label)
     simulation = context.simulation()
-    recorder = Recorder(strategy, simulation)
-    simulation.run(recorder, features, label, allocator)
+    recorder = Recorder(ready.strategy, simulation)
+    simulation.run(ready._replace(strategy=recorder))
     # Before finishing, which fills the newest orders under `fill: close`.
     positions = simulation.account.positions
     cancelled = [d for d in recorder.decisions if d.bar == last and d.action == "cancel"]
@@ -75,6 +75,7 @@ def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dic
         forecasts = {symbol: price for symbol, price in prices if price == price}
 
     notes = []
+    strategy = ready.strategy
     provisional = strategy.schedule in SCHEDULES and not _is_over(bars, strategy.schedule)
     if provisional:
         notes.append(
@@ -117,7 +118,7 @@ def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dic
 def _working_orders(simulation: Simulation) -> list[Decision]:
     """As they stand for the next bar: in whole lots, and with trailing stops moved up."""
     bars, broker = simulation.bars, simulation.broker
-    last = len(bars) - 1
+    last, in_lots = len(bars) - 1, broker.portfolio.instruments.in_lots
     stops = {order["id"]: order["level"] for order in simulation.state()["orders"]}
     working = []
     for order in broker.working_orders():
@@ -128,9 +129,7 @@ def _working_orders(simulation: Simulation) -> list[Decision]:
             each = each._replace(kind="limit")
             del each.terms["stop"]
         if order.kind != "target" and each.units != -simulation.account.position(order.symbol):
-            each = each._replace(
-                units=broker.portfolio.instruments.in_lots(last, order.column, each.units)
-            )
+            each = each._replace(units=in_lots(last, order.column, each.units))
         working.append(each)
     return working
 

@@ -86,7 +86,7 @@ def affordable(probes: Iterable[Probe], bars: Bars) -> list[Probe]:
     return chosen[:MAX_PROBES]
 
 
-def cuts_still_needed(events: Flags, probes: Iterable[Probe]) -> Indices:
+def symbol_cuts(events: Flags, probes: Iterable[Probe]) -> Indices:
     """For each column that no probe cuts at an event, the cut after its first one. Else 0."""
     columns = np.flatnonzero(~events[[probe.cut - 1 for probe in probes]].any(axis=0))
     first = events[:, columns].argmax(axis=0)

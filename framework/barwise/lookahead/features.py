@@ -8,6 +8,7 @@ The proof is a difference between two full-length histories that share their pas
 import copy
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +17,7 @@ from barwise.core.arrays import AnyArray, Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 from barwise.core.errors import BarwiseError, LookAheadError, PluginError
-from barwise.lookahead.cuts import (
-    SMALL,
-    Probe,
-    affordable,
-    cuts_still_needed,
-    events_of,
-    plan_probes,
-)
+from barwise.lookahead.cuts import SMALL, Probe, affordable, events_of, plan_probes, symbol_cuts
 from barwise.lookahead.differences import differences, first_difference
 from barwise.lookahead.outputs import computed_features
 from barwise.lookahead.perturbations import Future, perturbed, without
@@ -53,22 +47,15 @@ class _Outcome(NamedTuple):
     features: Mapping[str, AnyArray]
 
 
+@dataclass
 class _Check:
-    def __init__(
-        self,
-        strategy: Strategy,
-        unused: Strategy,
-        bars: Bars,
-        name: str,
-        features: Mapping[str, AnyArray],
-    ) -> None:
-        self.strategy = strategy
-        self.unused = unused
-        self.bars = bars
-        self.name = name
-        self.features = features
-        self.failure: BarwiseError | None = None
-        self.lengths_that_work: set[int] = set()
+    strategy: Strategy
+    unused: Strategy
+    bars: Bars
+    name: str
+    features: Mapping[str, AnyArray]
+    failure: BarwiseError | None = None
+    lengths_that_work: set[int] = field(default_factory=set)
 
     def run(self, thorough: bool) -> None:
         kept = differing_attributes(self.strategy, self.unused)
@@ -114,7 +101,7 @@ class _Check:
         yield from planned
         for feature, values in self.features.items():
             if thorough and values.shape == self.bars.shape:
-                cuts = self._suspect_cuts(feature, cuts_still_needed(events[feature], planned))
+                cuts = self._suspect_cuts(feature, symbol_cuts(events[feature], planned))
                 probes = [Probe(cut, cut) for cut in cuts]
                 yield from probes[:1] + affordable(probes[1:6], self.bars)
 

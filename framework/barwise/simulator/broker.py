@@ -18,22 +18,12 @@ from barwise.simulator.ledger import Ledger
 from barwise.simulator.listings import membership_exits
 from barwise.simulator.margin import MarginWatch, finance
 from barwise.simulator.resting import RestingOrders
-from barwise.trading.orders import (
-    CANCELLED,
-    DUST,
-    EXPIRED,
-    FILLED,
-    FORCED,
-    MARKET,
-    OPEN,
-    REFUSED,
-    TARGET,
-    Order,
-    OrderKind,
-)
+from barwise.trading.broker import Quote
+from barwise.trading.orders import DUST, FORCED, MARKET, OPEN, TARGET, Order, OrderKind, Status
 from barwise.trading.portfolio import Portfolio
 
 NEVER = sys.maxsize
+AT_MARKET = {MARKET, TARGET, *FORCED}
 LEFT_UNIVERSE = OrderKind.LEFT_UNIVERSE
 
 
@@ -50,6 +40,7 @@ class SimulatedBroker:
         self.ledger = Ledger(bars, config)
         self.portfolio: Portfolio = self.ledger
         self.costs = CostModel(self.ledger.instruments, config.commission, config.slippage)
+        self.quote: Callable[[int, int, float, float], Quote] = self.costs.quote
         self.executor = Executor(bars, self.ledger, self.costs, self._is_selling)
         self.orders: dict[int, Order] = {}
         self.next_id = 0
@@ -89,21 +80,25 @@ class SimulatedBroker:
 
     def submit(self, order: Order) -> None:
         if self._delisted[order.column] <= order.bar:
-            order.end(REFUSED, "the symbol was delisted")
-        elif order.kind is TARGET:
+            order.end(Status.REFUSED, "the symbol was delisted")
+        elif order.kind is TARGET or (order.kind is MARKET and order.is_plain):
             self.market_orders.append(order)
             self.due = order.bar + 1
         else:
-            self._put_to_work(order, order.bar, order.stop)
+            self.put_to_work(order, order.bar, order.stop)
 
-    def resume(self, order: Order, bar: int, level: float | None) -> None:
-        """Take up an order that was working at the close of `bar`, with its stop at `level`."""
-        self.orders[order.id] = order
-        self._put_to_work(order, bar, level)
-
-    def cost(self, bar: int, column: int, units: float, price: float) -> float:
-        _, fee, slippage = self.costs.quote(bar, column, units, price)
-        return fee + slippage
+    def put_to_work(self, order: Order, bar: int, level: float | None) -> None:
+        """Work an order from the close of `bar` on, with its stop at `level`."""
+        if order.expires_after:
+            order.last_bar = self._own_bar_after(order.bar, order.column, order.expires_after)
+        if order.has_bracket:
+            self.resting.use()
+        if order.kind in AT_MARKET:
+            self.market_orders.append(order)
+            self.due = bar + 1
+        else:
+            self.resting.add(order, bar, level)
+            self.due = min(self.due, self.resting.due)
 
     def stop_trading(self, bar: int) -> None:
         self.ruined_at, self.due = bar, NEVER
@@ -135,7 +130,7 @@ class SimulatedBroker:
         for order in self.market_orders:
             if order.status is OPEN:
                 if order.last_bar == bar:
-                    order.end(EXPIRED, "not filled in time")
+                    order.end(Status.EXPIRED, "not filled in time")
                 else:
                     waiting.append(order)
         self.market_orders = waiting
@@ -176,19 +171,7 @@ class SimulatedBroker:
             if orders := [order for order in self._working.pop(each, ()) if order.status is OPEN]:
                 self._working[each] = orders
                 found += orders
-        return sorted(found, key=attrgetter("id"))
-
-    def _put_to_work(self, order: Order, bar: int, level: float | None) -> None:
-        if order.expires_after:
-            order.last_bar = self._own_bar_after(order.bar, order.column, order.expires_after)
-        if order.has_bracket:
-            self.resting.use()
-        if order.kind is MARKET or order.kind is TARGET or order.kind in FORCED:
-            self.market_orders.append(order)
-            self.due = bar + 1
-        else:
-            self.resting.add(order, bar, level)
-            self.due = min(self.due, self.resting.due)
+        return sorted(found, key=attrgetter("id")) if column is None else found
 
     def _own_bar_after(self, bar: int, column: int, count: int) -> int | None:
         if column not in self._own_bars:
@@ -203,7 +186,7 @@ class SimulatedBroker:
 
     def _cancel_all(self, reason: str, column: int | None = None) -> None:
         for order in self.working_orders(column):
-            order.end(CANCELLED, reason)
+            order.end(Status.CANCELLED, reason)
 
     def _reduce(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
         order = self.new_order(bar, column, units, kind)
@@ -216,7 +199,7 @@ class SimulatedBroker:
             order = self._reduce(bar, column, units, OrderKind.DELISTING)
             self.ledger.book(bar, column, order.id, units, self.ledger.marks[bar, column])
             order.filled = units
-            order.end(FILLED, "closed at the last price")
+            order.end(Status.FILLED, "closed at the last price")
 
     def _leave_universe(self, column: int, bar: int) -> None:
         self._cancel_all("the symbol left the universe", column)

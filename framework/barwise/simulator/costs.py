@@ -6,9 +6,8 @@ from typing import ClassVar
 
 from barwise.core.bars import Bars
 from barwise.core.errors import PluginError
+from barwise.trading.broker import Quote
 from barwise.trading.instruments import Instruments
-
-Quote = tuple[float, float, float]  # the price paid, the fee, and the slippage in money
 
 
 class Commission:
@@ -84,7 +83,7 @@ class CostModel:
                 paid = limit
             slippage = instruments.value(bar, column, units, paid - price)
         if self._fee:
-            value = abs(instruments.value(bar, column, units, paid))
+            value = instruments.value(bar, column, shares, paid if paid > 0.0 else -paid)
             factors = instruments.share_factor
             if factors is not None and (factor := factors[bar, column]) > 0:
                 shares *= factor

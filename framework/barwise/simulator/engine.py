@@ -1,6 +1,7 @@
 """The loop that reveals bars to a strategy, and jumps over those on which nothing happens."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,17 @@ from barwise.simulator.state import AccountState, account_state, restore, row_of
 from barwise.trading.account import Account, Records
 from barwise.trading.allocator import Allocator
 from barwise.trading.market import Feed, Market
-from barwise.trading.orders import Fill
+from barwise.trading.orders import OPEN, Fill
 from barwise.trading.strategy import Strategy
+
+
+class PreparedStrategy(NamedTuple):
+    """A copy of a strategy that is ready to run. Errors call it by `name`."""
+
+    strategy: Strategy
+    name: str
+    features: Mapping[str, AnyArray] = {}
+    allocator: Allocator | None = None
 
 
 class Simulation:
@@ -60,19 +70,12 @@ class Simulation:
         """The account at the last close that a strategy has decided on."""
         return account_state(self.broker, self._next - 1)
 
-    def run(
-        self,
-        strategy: Strategy,
-        features: Mapping[str, AnyArray],
-        name: str,
-        allocator: Allocator | None = None,
-        until: int | None = None,
-        is_started: bool = False,
-    ) -> None:
+    def run(self, ready: PreparedStrategy, until: int | None = None, started: bool = False) -> None:
         """Let a strategy decide on each close not yet run, up to but not on bar `until`.
 
-        A strategy that `is_started` has had its `on_start`, on this account or on another.
+        A strategy that is `started` has had its `on_start`, on this account or on another.
         """
+        strategy, name, features, allocator = ready
         feed, market, account, broker = self._feed, self.market, self.account, self.broker
         if (first := self._next) == len(self.bars):
             return
@@ -88,7 +91,7 @@ class Simulation:
             bars = scheduled_bars(strategy.schedule, self._calendar, features, first, stop)
             if self._advance(first, listener):
                 feed.end = first + 1
-                if not is_started:
+                if not started:
                     strategy.on_start(market, account)
                 for bar in bars:
                     if broker.due <= bar and not advance(bar, listener):
@@ -96,7 +99,7 @@ class Simulation:
                     feed.end = bar + 1
                     on_bar(market, account)
             self._advance(stop - 1, listener)
-            self._collect_forecasts(strategy, features, bars, first, stop)
+            self._collect_forecasts(ready, bars, first, stop)
         except Exception as error:
             where = f"Strategy '{name}' on {show_time(self.bars.local_time[feed.end - 1])}"
             if isinstance(error, BarwiseError):
@@ -108,7 +111,7 @@ class Simulation:
         broker, ledger = self.broker, self.broker.ledger
         if self.config.fill_at_close:
             broker.fill_at_close(len(self.bars) - 1)
-        for order in broker.working_orders():
+        for order in [order for order in broker.orders.values() if order.status is OPEN]:
             order.reason = "still working when the run ended"
         forecasts = None
         if self._forecasts:
@@ -152,16 +155,11 @@ class Simulation:
                 strategy.on_fill(fill, self.market, self.account)
 
     def _collect_forecasts(
-        self,
-        strategy: Strategy,
-        features: Mapping[str, AnyArray],
-        scheduled: range | list[int],
-        first: int,
-        stop: int,
+        self, ready: PreparedStrategy, scheduled: range | list[int], first: int, stop: int
     ) -> None:
         """Pair each forecast of these bars with the bar that it is about."""
-        recorded = self._records.forecasts
-        end = len(self.bars)
+        strategy, _, features, _ = ready
+        recorded, end = self._records.forecasts, len(self.bars)
         if strategy.forecast_feature:
             made = np.arange(first, stop)
             prices = features[strategy.forecast_feature][first:stop].reshape(len(made), -1)

@@ -4,19 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from barwise.core.bars import Bars
-from barwise.simulator.costs import CostModel, Quote
+from barwise.simulator.costs import CostModel
 from barwise.simulator.ledger import Ledger
-from barwise.trading.orders import (
-    CANCELLED,
-    DUST,
-    FILLED,
-    NO_LOT,
-    OPEN,
-    REFUSED,
-    SHRUNK,
-    TARGET,
-    Order,
-)
+from barwise.trading.broker import Quote
+from barwise.trading.instruments import NO_LOT
+from barwise.trading.orders import CANCELLED, DUST, FILLED, OPEN, REFUSED, SHRUNK, TARGET, Order
 
 Match = tuple[Order, float]  # an order, and the market price at which it trades
 # An order, its market price, its units, the part of them that closes a position, and its quote.
@@ -67,7 +59,7 @@ class Executor:
             if self._is_restricted:
                 units = self._allowed(bar, order, units)
             self.fill(bar, order, units, price)
-        if len(entries) > 1:
+        if len(entries) > 1 and len({order.column for order, _ in entries}) < len(entries):
             entries, later = self._independent(entries)
             self._enter(bar, entries, at_close)
             self.execute(bar, later, at_close)
@@ -187,10 +179,8 @@ class Executor:
             excess = needed * scale - room
             for order, price, units, closing, _quote in entries:
                 if fitted := closing + (units - closing) * scale:
-                    _, fee, slippage = self._costs.quote(
-                        bar, order.column, fitted, price, order.limit
-                    )
-                    excess += fee + slippage
+                    quote = self._costs.quote(bar, order.column, fitted, price, order.limit)
+                    excess += quote[1] + quote[2]
             slope = (last_excess - excess) / step
         else:  # costs with steps: smaller orders cost no more, so this much less surely fits
             scale -= max(excess, 0.0) / needed

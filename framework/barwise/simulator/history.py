@@ -59,10 +59,15 @@ class History:
     forecasts: Forecasts | None
     tables: Mapping[str, Sequence[tuple[int, Mapping[str, Any]]]]
 
+    @cached_property
+    def _kinds(self) -> set[int]:
+        return set(np.flatnonzero(np.bincount(self.events["kind"])).tolist())
+
     def of_kind(self, *kinds: Event) -> AnyArray:
-        is_wanted = np.logical_or.reduce([self.events["kind"] == int(kind) for kind in kinds])
-        events: AnyArray = self.events if is_wanted.all() else self.events[is_wanted]
-        return events
+        if self._kinds <= set(kinds):
+            return self.events
+        rows = np.isin(self.events["kind"], kinds) if self._kinds & set(kinds) else slice(0)
+        return self.events[rows]
 
     @cached_property
     def fills(self) -> AnyArray:
@@ -79,7 +84,7 @@ class History:
         for kind, paid in zip(self.slippage_kinds, self.fills["slippage_parts"].T, strict=True):
             if self.fills["slippage"].any():
                 costs[kind] = costs.get(kind, 0.0) + float(paid.sum())
-        for charge in (Event.INTEREST, Event.BORROW) if self.fills is not self.events else ():
+        for charge in (Event.INTEREST, Event.BORROW):
             if len(events := self.of_kind(charge)):
                 costs[charge.name.lower()] = float(events["fee"].sum())
         return costs

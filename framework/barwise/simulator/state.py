@@ -53,22 +53,19 @@ def restore(broker: SimulatedBroker, state: AccountState) -> None:
     """Take up `state` in a broker that has just opened at its time."""
     bars, ledger, bar = broker.bars, broker.ledger, row_of(broker.bars, state["time"])
     held = {_column_of(bars, symbol): units for symbol, units in state["positions"].items()}
-    value = ledger.instruments.value
-    ledger.cash = state["cash"] + sum(
-        value(bar, c, u, ledger.marks[bar, c]) for c, u in held.items()
-    )
+    ledger.cash = ledger.instruments.equity(bar, state["cash"], held, ledger.marks)
     for column, units in held.items():
         ledger.book(bar, column, -1, units, ledger.marks[bar, column], kind=Event.OPENING)
     ledger.cash = state["cash"]  # to the last bit
     for own in state["orders"]:
         placed, column = row_of(bars, own["time"]), _column_of(bars, own["symbol"])
-        order = Order(
-            own["id"], placed, own["symbol"], column, own["units"], OrderKind(own["kind"])
-        )
+        kind = OrderKind(own["kind"])
+        order = Order(own["id"], placed, own["symbol"], column, own["units"], kind)
         vars(order).update({name: own[name] for name in _COPIED})
         if sibling := broker.orders.get(own["sibling"]):
             order.sibling, sibling.sibling = sibling, order
-        broker.resume(order, bar, own["level"])
+        broker.orders[order.id] = order
+        broker.put_to_work(order, bar, own["level"])
     for symbol, units in state["volume_used"].items():
         broker.costs.volume_used[_column_of(bars, symbol)] = bar, units
     broker.next_id, broker.is_called = state["next_order"], state["is_called"]

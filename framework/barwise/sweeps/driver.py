@@ -14,22 +14,14 @@ from barwise.config.sweep_settings import SweepSettings
 from barwise.config.validation import validate
 from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError, SettingError
+from barwise.sweeps import space
 from barwise.sweeps.dispatch import Dispatcher
 from barwise.sweeps.folds import Fold, cut_folds, moments
 from barwise.sweeps.inputs import Inputs
 from barwise.sweeps.outcome import SWEEP_FILES, WALK_FILES, Sweep
 from barwise.sweeps.pool import Pool
 from barwise.sweeps.search import optuna_rounds, random_points
-from barwise.sweeps.space import (
-    Axis,
-    Point,
-    combined,
-    grid,
-    grid_size,
-    read_axes,
-    refuse_too_many,
-    role_of,
-)
+from barwise.sweeps.space import Axis, Point, combined, grid, grid_size
 from barwise.sweeps.store import Store
 from barwise.sweeps.trial_runner import TrialRunner
 from barwise.sweeps.trials import Run, Trial, Trials
@@ -94,7 +86,7 @@ class _Sweeper:
         self.settings, self.seed = settings.sweep or SweepSettings.model_validate({}), settings.seed
         metric = self.settings.minimize or self.settings.maximize or "sharpe"
         self.objective = Objective(metric, -1 if self.settings.minimize else 1)
-        self.axes = read_axes(run_file, self.settings)
+        self.axes = space.read_axes(run_file, self.settings)
         self.inputs = Inputs(run_file)
         self.runner = TrialRunner(run_file, self.inputs.registry, self.inputs.data)
         self.trials = Trials(run_file)
@@ -104,23 +96,20 @@ class _Sweeper:
 
     def run(self, out: Path | None, workers: int | None, cluster: str | None) -> Sweep:
         if out:
-            check_folder(
-                out, (*WALK_FILES, *RUN_FILES) if self.settings.walk_forward else SWEEP_FILES
-            )
+            check_folder(out, WALK_FILES + RUN_FILES if self.settings.walk_forward else SWEEP_FILES)
         if self.settings.walk_forward:
             self.axes.insert(0, self._training_windows())
         rounds = self._rounds()
         opening = next(rounds)
         self.inputs.find_files(self.axes)
         firsts = self._first_sound_runs()
-        if out:
-            store = Store(out / STATE / "sweep.sqlite", self.inputs.fingerprint())
-        else:
-            store = Store(None, "")
+        state = out / STATE / "sweep.sqlite" if out else None
+        store = Store(state, self.inputs.fingerprint() if out else "")
         try:
             pool = Pool(self.inputs, self.runner, workers, cluster, store.is_resumed)
-            dispatcher = Dispatcher(self.trials, pool, store, self.objective, self.progress)
-            dispatcher.expected = self.expected
+            dispatcher = Dispatcher(
+                self.trials, pool, store, self.objective, self.progress, self.expected
+            )
             with closing(pool):
                 for trials in chain([opening], rounds):
                     dispatcher.finish((run for trial in trials for run in trial.runs), firsts)
@@ -133,7 +122,7 @@ class _Sweeper:
                 outcome.remarks = self._remarks()
             elif not outcome.is_void:
                 choices = [self.objective.best(each) for each in self.trials.conditions.values()]
-                outcome.walk = walk(self.run_file, self.runner, self.folds, choices, self.progress)
+                outcome.walk = walk(self.runner, self.folds, choices, self.progress)
         except BaseException:
             store.close()
             raise
@@ -152,7 +141,7 @@ class _Sweeper:
         """The trials, all at once unless Optuna needs results before it suggests more."""
         search = self.settings.search
         if search is None:
-            refuse_too_many(self.axes)
+            space.refuse_too_many(self.axes)
             return iter([[self.trials.add(point) for point in grid(self.axes)]])
         searched = [axis for axis in self.axes if axis.roles == {"parameter"}]
         fixed = [axis for axis in self.axes if axis not in searched]
@@ -160,7 +149,7 @@ class _Sweeper:
             problem = "a search samples strategies' parameters, and none is swept. Take it out."
             raise SettingError(("sweep", "search"), problem)
         budget = int(min(search.budget, grid_size(searched)))
-        refuse_too_many(fixed, budget)
+        space.refuse_too_many(fixed, budget)
         if search.method == "optuna" and budget < grid_size(searched):
             self.expected = budget * int(grid_size(fixed))
             # The first round may hold only combinations that the strategy refuses.
@@ -172,7 +161,7 @@ class _Sweeper:
     def _training_windows(self) -> Axis:
         assert self.settings.walk_forward
         for key in (key for axis in self.axes for key in axis.keys):
-            if role_of(key) == "condition":
+            if space.role_of(key) == "condition":
                 raise SettingError(
                     ("sweep", key),
                     "a walk forward is one account, so only parameters and seeds can vary. "
@@ -190,14 +179,9 @@ class _Sweeper:
         is_needed |= self.objective.metric in context.extra_metrics
         has_benchmark = self.run_file.keys.get("benchmark") is not None
         rest = {"benchmark": None} if has_benchmark and not is_needed else {}
-        axis = Axis(
-            "stretch",
-            [
-                Point({"start": start, "end": end, **rest}, {"stretch": number})
-                for number, (start, end) in enumerate(zip(starts, ends, strict=True), 1)
-            ],
-        )
-
+        spans = enumerate(zip(starts, ends, strict=True), 1)
+        points = [Point({"start": a, "end": b, **rest}, {"stretch": n}) for n, (a, b) in spans]
+        axis = Axis("stretch", points)
         axis.keys = ["start", "end"]  # the ones to show
         return axis
 

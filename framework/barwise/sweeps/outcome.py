@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ SWEEP_FILES = ("trials.csv", "seeds.csv", "sweep.json", "report.html", "best.yam
 WALK_FILES = ("trials.csv", "seeds.csv", "sweep.json", "sweep.html", "stretches.csv")
 
 
+@dataclass(repr=False, eq=False)
 class Sweep:
     """The trials of a sweep, and its winners or its walk forward.
 
@@ -38,20 +40,15 @@ class Sweep:
         remarks: What was noticed in the data, and settings that flatter every trial.
     """
 
-    def __init__(
-        self,
-        tried: Trials,
-        axes: Sequence[Axis],
-        settings: SweepSettings,
-        objective: Objective,
-        store: Store,
-        seed: int,
-    ) -> None:
-        self.tried, self.axes, self.settings, self.objective = tried, axes, settings, objective
-        self._store, self._seed = store, seed
-        self.resumed = 0
-        self.remarks: list[str] = []
-        self.walk: Walk | None = None
+    tried: Trials
+    axes: Sequence[Axis]
+    settings: SweepSettings
+    objective: Objective
+    _store: Store
+    _seed: int
+    resumed: int = 0
+    remarks: Sequence[str] = ()
+    walk: Walk | None = None
 
     @cached_property
     def trials(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 
 from barwise.core.errors import BarwiseError
@@ -21,23 +22,21 @@ WORTH_WORKERS_SECONDS = 2.0
 Results = list[tuple[Job, TrialResult]]
 
 
+@dataclass
 class Pool:
     """With no number of workers, this process begins, and takes on every core if it pays.
 
     A sweep that `is_resumed` goes to processes at once: a job may be what killed it last time.
     """
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        runner: TrialRunner,
-        workers: int | None,
-        cluster: str | None,
-        is_resumed: bool,
-    ) -> None:
-        self._inputs, self._runner = inputs, runner
-        self._workers, self._cluster = workers, cluster
-        self._is_eager = bool(workers or cluster or is_resumed)
+    inputs: Inputs
+    runner: TrialRunner
+    workers: int | None
+    cluster: str | None
+    is_resumed: bool
+
+    def __post_init__(self) -> None:
+        self._is_eager = bool(self.workers or self.cluster or self.is_resumed)
         self._stack = ExitStack()
         self._submit: Submit | None = None
         self._width: Callable[[], int] = lambda: 1
@@ -48,9 +47,9 @@ class Pool:
         """Every job's result, a batch at a time, in no particular order."""
         queue = deque(jobs)
         running: dict[Future[list[TrialResult]], list[Job]] = {}
-        while queue and self._workers == 1 and not self._cluster:
+        while queue and self.workers == 1 and not self.cluster:
             batch = self._take(queue)
-            yield self._matched(batch, self._runner.run(batch), queue)
+            yield self._matched(batch, self.runner.run(batch), queue)
         while queue or running:
             if queue and not self._submit and (self._is_eager or self._pays(len(queue))):
                 self._spawn(len(queue))
@@ -71,7 +70,7 @@ class Pool:
 
     @cached_property
     def _payload(self) -> WorkerPayload:
-        return WorkerPayload(self._inputs)
+        return WorkerPayload(self.inputs)
 
     def _pays(self, waiting: int) -> bool:
         spent = time.monotonic() - self._begun
@@ -82,10 +81,10 @@ class Pool:
         from joblib import cpu_count
 
         self._is_eager = True
-        if self._cluster:
-            executor = cluster_executor(self._payload, self._workers, self._cluster)
+        if self.cluster:
+            executor = cluster_executor(self._payload, self.workers, self.cluster)
         else:  # a search brings further jobs, a few at a time
-            count = min(self._workers or cpu_count(), max(waiting, self._width(), 8))
+            count = min(self.workers or cpu_count(), max(waiting, self._width(), 8))
             executor = local_executor(self._payload, count)
         self._submit, self._width = self._stack.enter_context(executor)
         if self._outcome(probe := self._start([])) is None:
@@ -100,7 +99,7 @@ class Pool:
 
         def run_here() -> None:
             try:
-                future.set_result(self._runner.run(batch))
+                future.set_result(self.runner.run(batch))
             except BaseException as error:
                 future.set_exception(error)
 

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,11 @@ from barwise.sweeps.trial_runner import TrialResult
 
 # Raise it when a table's columns or their meaning change. Then migrate older states.
 FORMAT = 1
+_TABLES = """
+CREATE TABLE IF NOT EXISTS inputs (fingerprint);
+CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, checked, metrics, summary, neutral);
+CREATE TABLE IF NOT EXISTS tracks (key TEXT PRIMARY KEY, per_year, invested, ruined_on, own, other);
+"""
 
 Metrics = Mapping[str, float | None]
 
@@ -39,40 +45,35 @@ class Store:
             self._db.executescript(
                 "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
             )
-            (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
+            if self._one("PRAGMA user_version")[0] > FORMAT:
                 raise BarwiseError(
                     f"{path} was written by a newer barwise. Upgrade, or choose another folder."
                 )
-            self.is_resumed, self.discarded = False, 0
-            if version == FORMAT:
-                self.is_resumed = self._db.execute("SELECT * FROM inputs").fetchone() == (inputs,)
+            self._db.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {FORMAT}; COMMIT;")
+            self.is_resumed = self._one("SELECT * FROM inputs") == (inputs,)
+            self.discarded = 0 if self.is_resumed else self._one("SELECT count(*) FROM runs")[0]
             if not self.is_resumed:
-                if version == FORMAT:
-                    (self.discarded,) = self._db.execute("SELECT count(*) FROM runs").fetchone()
-                self._begin_afresh(inputs)
+                with self._db:
+                    for table in ("inputs", "runs", "tracks"):
+                        self._db.execute(f"DELETE FROM {table}")
+                    self._db.execute("INSERT INTO inputs VALUES (?)", (inputs,))
 
     def get(self, key: str) -> tuple[Metrics, bool] | None:
         """A finished run's metrics, and whether it has passed the thorough look-ahead check."""
-        with self._explaining():
-            query = "SELECT metrics, checked FROM runs WHERE key = ?"
-            row = self._db.execute(query, (key,)).fetchone()
+        row = self._one("SELECT metrics, checked FROM runs WHERE key = ?", key)
         return (json.loads(row[0]), bool(row[1])) if row else None
 
     def summary(self, key: str, neutral: bool = False) -> Floats:
         """`summarize` of a run's excess returns, or of those without interest."""
-        query = "SELECT summary, neutral FROM runs WHERE key = ?"
-        own, without_interest = self._db.execute(query, (key,)).fetchone()
+        own, without_interest = self._one("SELECT summary, neutral FROM runs WHERE key = ?", key)
         return np.frombuffer((neutral and without_interest) or own)
 
     def has_track(self, key: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM tracks WHERE key = ?", (key,)).fetchone())
+        return bool(self._one("SELECT 1 FROM tracks WHERE key = ?", key))
 
     def track(self, key: str) -> Track:
         query = "SELECT metrics, tracks.* FROM runs JOIN tracks USING (key) WHERE key = ?"
-        metrics, _, per_year, invested, ruined_on, excess, neutral = self._db.execute(
-            query, (key,)
-        ).fetchone()
+        metrics, _, per_year, invested, ruined_on, excess, neutral = self._one(query, key)
         returns = np.frombuffer(excess), None if neutral is None else np.frombuffer(neutral)
         return Track(json.loads(metrics), per_year, invested, ruined_on, *returns)
 
@@ -86,19 +87,9 @@ class Store:
                     self._db.execute("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?, ?, ?, ?)", own)
             self._db.executemany("UPDATE runs SET checked = 1 WHERE key = ?", zip(checked))
 
-    def _begin_afresh(self, inputs: str) -> None:
-        with self._db:
-            self._db.execute("BEGIN")
-            for table in ("inputs", "runs", "tracks"):
-                self._db.execute(f"DROP TABLE IF EXISTS {table}")
-            self._db.execute("CREATE TABLE inputs (fingerprint)")
-            self._db.execute(
-                "CREATE TABLE runs (key TEXT PRIMARY KEY, checked, metrics, summary, neutral)"
-            )
-            columns = "per_year, invested, ruined_on, excess, neutral"
-            self._db.execute(f"CREATE TABLE tracks (key TEXT PRIMARY KEY, {columns})")
-            self._db.execute("INSERT INTO inputs VALUES (?)", (inputs,))
-            self._db.execute(f"PRAGMA user_version = {FORMAT}")
+    def _one(self, query: str, *values: str) -> Any:
+        with self._explaining():
+            return self._db.execute(query, values).fetchone()
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

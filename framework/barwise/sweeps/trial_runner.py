@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -53,14 +54,12 @@ class TrialResult(NamedTuple):
     looks_ahead: bool = False
 
 
+@dataclass
 class TrialRunner:
-    def __init__(
-        self, run_file: RunFile, registry: Registry, data: Mapping[str, Bars | BarwiseError]
-    ) -> None:
-        self._run_file = run_file
-        self._registry = registry
-        self._data = data
-        self._latest: tuple[str, BacktestContext] | None = None
+    run_file: RunFile
+    registry: Registry
+    data: Mapping[str, Bars | BarwiseError]
+    _latest: tuple[str, BacktestContext] | None = None
 
     def run(self, jobs: Sequence[Job]) -> list[TrialResult]:
         """The results to as many of `jobs`, from the first on, as fit into `BATCH_SECONDS`."""
@@ -74,18 +73,18 @@ class TrialRunner:
         return results
 
     def context(self, values: Mapping[str, Any]) -> BacktestContext:
-        run_file = self._run_file.with_values(values)
+        run_file = self.run_file.with_values(values)
         # Most trials differ in a strategy's parameters only, and share the last one's context.
         key = fingerprint(run_file.shared_keys)
         if self._latest is None or self._latest[0] != key:
-            self._latest = key, make_context(run_file, self._registry, self._loaded)
+            self._latest = key, make_context(run_file, self.registry, self._loaded)
         return self._latest[1]
 
     def strategy(self, values: Mapping[str, Any], label: str) -> Strategy:
-        return make_strategy(self._run_file.with_values(values), label, self._registry)
+        return make_strategy(self.run_file.with_values(values), label, self.registry)
 
     def _loaded(self, section: Any, registry: Registry) -> Bars:
-        bars = self._data[fingerprint(section)]
+        bars = self.data[fingerprint(section)]
         if isinstance(bars, BarwiseError):
             raise bars.with_traceback(None)
         return bars
@@ -105,7 +104,7 @@ class TrialRunner:
         except (Exception, SystemExit) as error:
             is_ours = isinstance(error, BarwiseError)
             text = str(error if is_ours else plugin_failure(f"'{job.label}' failed", error))
-            if mirror := self._registry.files.mirror:
+            if mirror := self.registry.files.mirror:
                 text = text.replace(str(mirror), "")  # the user knows files by their own paths
             return TrialResult(error=text, looks_ahead=isinstance(error, LookAheadError))
 
@@ -116,14 +115,12 @@ class TrialRunner:
     @contextmanager
     def _one_thread(self) -> Iterator[None]:
         """The cores go to workers. It also makes sums round alike however many there are."""
-        before = {name: os.environ.get(name) for name in ONE_THREAD}
+        before = {name: os.environ[name] for name in ONE_THREAD if name in os.environ}
         os.environ.update(ONE_THREAD)  # for the DTW kernels, and libraries not loaded yet
         try:
             with self._libraries.limit(limits=1):
                 yield
         finally:
-            for name, value in before.items():
-                if value is None:
-                    os.environ.pop(name, None)
-                else:
-                    os.environ[name] = value
+            for name in ONE_THREAD:
+                os.environ.pop(name, None)
+            os.environ.update(before)

@@ -10,24 +10,21 @@ of its training window, on an account of its own, to see what it would be holdin
 """
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from barwise.backtest.comparison import Comparison, Progress
-from barwise.backtest.context import BacktestContext
 from barwise.backtest.plan import Plan
-from barwise.backtest.result import Result
-from barwise.config.runfile import BASELINE, RunFile
-from barwise.core.arrays import AnyArray
+from barwise.config.runfile import BASELINE
+from barwise.core.bars import Bars
 from barwise.lookahead.state import differing_attributes
-from barwise.simulator.engine import Simulation
+from barwise.simulator.engine import PreparedStrategy, Simulation
 from barwise.sweeps.folds import Fold, moments
 from barwise.sweeps.trial_runner import TrialRunner
 from barwise.sweeps.trials import Candidate
 from barwise.trading.account import Account
-from barwise.trading.allocator import Allocator
 from barwise.trading.market import Market
 from barwise.trading.orders import FORCED, TARGET, OrderKind
 from barwise.trading.strategy import Strategy
@@ -56,12 +53,12 @@ class _Handover(Strategy):
             account.target(self.weights, tag="change of parameters")
 
 
+def _handover(name: str, weights: Mapping[str, float] | None = None) -> PreparedStrategy:
+    return PreparedStrategy(_Handover(weights), name)
+
+
 def walk(
-    run_file: RunFile,
-    runner: TrialRunner,
-    folds: Sequence[Fold],
-    choices: Sequence[Candidate | None],
-    progress: Progress,
+    runner: TrialRunner, folds: list[Fold], choices: list[Candidate | None], progress: Progress
 ) -> Walk:
     bars = runner.context({"benchmark": None}).bars
     start = moments(bars, [folds[0].first])[0]
@@ -69,7 +66,7 @@ def walk(
     labels = {choice.label for choice in choices if choice}
     label = labels.pop() if len(labels) == 1 else "walk_forward"
     simulation = context.simulation()
-    strategy: Strategy = _Handover()
+    ready = _handover(label)
     rows: list[dict[str, Any]] = []
     # A candidate that wins again simply goes on.
     pairs = zip(folds, choices, strict=True)
@@ -81,82 +78,75 @@ def walk(
         stop = tenure[-1][0].stop
         until = context.config.opening_bar(stop) if stop < len(bars) else stop
         if choice is None:
-            simulation.run(_Handover({}), {}, label, until=until)
+            simulation.run(_handover(label, {}), until)
             handover = "in cash"
         else:
-            strategy, handover = _trade(simulation, runner, choice, opening, until)
+            ready, handover = _trade(simulation, runner, choice, opening, until)
         for number, (fold, chosen) in enumerate(tenure):
-            rows.append(_row(context, fold, chosen, handover if number == 0 else "unchanged"))
+            rows.append(_row(bars, fold, chosen, handover if number == 0 else "unchanged"))
     results = {
-        label: Result(label, strategy, simulation.finish(), context.scoring, context.extra_metrics),
+        label: context.result(ready._replace(name=label), simulation),
         BASELINE: context.run(runner.strategy({}, BASELINE), BASELINE),
     }
     strategies = {each.label: runner.strategy(each.values, each.label) for each in choices if each}
     strategies[BASELINE] = results[BASELINE].strategy
-    return Walk(Comparison(Plan(run_file, context, strategies), results), label, rows)
+    return Walk(Comparison(Plan(runner.run_file, context, strategies), results), label, rows)
 
 
 def _trade(
     simulation: Simulation, runner: TrialRunner, choice: Candidate, opening: int, until: int
-) -> tuple[Strategy, str]:
+) -> tuple[PreparedStrategy, str]:
     """Let a candidate decide from the close of `opening` on. Says how it took over."""
     name, fresh = choice.label, runner.strategy(choice.values, choice.label)
     # The thorough check, now on the bars that are about to be traded too.
-    strategy, features, allocator = runner.context({"benchmark": None}).prepare(fresh, name)
+    ready = runner.context({"benchmark": None}).prepare(fresh, name)
     if opening == simulation.opened:
         handover, bar = "first", opening
     elif warmed_up := _warmed_up(simulation, runner, choice, opening):
         handover, bar = "rebalanced", opening + 1
-        strategy, features, allocator, weights = warmed_up
-        simulation.run(_Handover(weights), {}, name, until=bar)
+        ready, weights = warmed_up
+        simulation.run(_handover(name, weights), bar)
     else:
         handover, bar = "closed out", _close_out(simulation, name, opening, until)
     if bar < until:
-        simulation.run(strategy, features, name, allocator, until, handover == "rebalanced")
-    return strategy, handover
+        simulation.run(ready, until, started=handover == "rebalanced")
+    return ready, handover
 
 
 def _close_out(simulation: Simulation, name: str, opening: int, until: int) -> int:
     """Sell everything, and return the first bar at whose close the account is flat."""
-    simulation.run(_Handover({}), {}, name, until=opening + 1)
+    simulation.run(_handover(name, {}), opening + 1)
     for bar in range(opening + 1, until):
-        simulation.run(_Handover(), {}, name, until=bar)  # this bar's fills, but not its close
+        simulation.run(_handover(name), bar)  # this bar's fills, but not its close
         if not simulation.account.positions.any() or bar >= opening + MAX_WAIT:
             return bar
-        simulation.run(_Handover(), {}, name, until=bar + 1)
+        simulation.run(_handover(name), bar + 1)
     return until
-
-
-class _WarmedUp(NamedTuple):
-    strategy: Strategy
-    features: Mapping[str, AnyArray]
-    allocator: Allocator | None
-    weights: dict[str, float]
 
 
 def _warmed_up(
     target: Simulation, runner: TrialRunner, choice: Candidate, bar: int
-) -> _WarmedUp | None:
-    """The candidate after deciding on `bar`, if it can be moved to the account of `heir`."""
+) -> tuple[PreparedStrategy, dict[str, float]] | None:
+    """The candidate after deciding on `bar`, if it can be moved to `target`, and its weights."""
     fresh = runner.strategy(choice.values, choice.label)
     strategies = []
     # Twice: whatever it remembers of money or units then differs.
     for cash in (target.config.cash * 1.5, target.config.cash):
         context = runner.context({"start": choice.values["start"], "cash": cash, "benchmark": None})
-        strategy, features, allocator = context.prepare(fresh, choice.label, thorough=False)
+        ready = context.prepare(fresh, choice.label, thorough=False)
         simulation = context.simulation()
-        simulation.run(strategy, features, choice.label, allocator, until=bar + 1)
+        simulation.run(ready, bar + 1)
         kinds = {order.kind for order in simulation.broker.orders.values()}
         if kinds - {TARGET, OrderKind.DELISTING, *FORCED}:
             return None
         swapped = {id(simulation.market): target.market, id(simulation.account): target.account}
         try:
-            strategies.append(copy.deepcopy(strategy, swapped))
+            strategies.append(copy.deepcopy(ready.strategy, swapped))
         except Exception:  # it holds something like an open file
             return None
     if differing_attributes(strategies[0], strategies[1]):
         return None
-    return _WarmedUp(strategies[-1], features, allocator, _intended_weights(simulation, bar))
+    return ready._replace(strategy=strategies[-1]), _intended_weights(simulation, bar)
 
 
 def _intended_weights(simulation: Simulation, bar: int) -> dict[str, float]:
@@ -165,19 +155,16 @@ def _intended_weights(simulation: Simulation, bar: int) -> dict[str, float]:
     units = account.positions
     for order in account.open_orders:
         units[order.column] += order.units - order.filled
-    worth = simulation.broker.ledger.instruments.in_money(
-        units * abs(bars.last_close[bar]), bar, slice(None)
-    )
+    points = units * abs(bars.last_close[bar])
+    worth = simulation.broker.portfolio.instruments.in_money(points, bar, slice(None))
     return {bars.symbols[c]: float(worth[c] / account.equity) for c in units.nonzero()[0]}
 
 
-def _row(
-    context: BacktestContext, fold: Fold, choice: Candidate | None, handover: str
-) -> dict[str, Any]:
+def _row(bars: Bars, fold: Fold, choice: Candidate | None, handover: str) -> dict[str, Any]:
     edges = [fold.train_first, fold.train_stop - 1, fold.first, fold.stop - 1]
     names = ("train_start", "train_end", "start", "end")
     return {
-        **dict(zip(names, moments(context.bars, edges), strict=True)),
+        **dict(zip(names, moments(bars, edges), strict=True)),
         "strategy": choice.label if choice else None,
         **(choice.parameters if choice else {}),
         "handover": handover,

@@ -1,13 +1,12 @@
 """What a strategy can do: place orders, and read its positions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from barwise.core.arrays import Floats, read_only
 from barwise.core.errors import OrderError, suggest
@@ -17,9 +16,6 @@ from barwise.trading.market import Feed, Market
 from barwise.trading.order_checks import finite, set_bracket, set_expiry, set_prices
 from barwise.trading.orders import CANCELLED, DUST, FORCED, MARKET, REFUSED, Order
 from barwise.trading.targets import Weights, place_target
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 @dataclass
@@ -50,7 +46,7 @@ class Account:
         self._broker = broker
         self._records = records
         self._portfolio = broker.portfolio
-        self._symbols = feed.bars.symbols
+        self._symbols = list(feed.bars.symbols)
         self._columns = {symbol: column for column, symbol in enumerate(self._symbols)}
         self._rescaled = broker.portfolio.instruments.rescaled
         self._equity = -1, 0.0
@@ -180,9 +176,8 @@ class Account:
         if isinstance(what, Order):
             # By id, since the strategy may hold a copy, such as one that was pickled.
             own = self._broker.orders.get(what.id)
-            orders = (
-                [own, what] if own and (own.symbol, own.kind) == (what.symbol, what.kind) else []
-            )
+            is_ours = own and (own.symbol, own.kind) == (what.symbol, what.kind)
+            orders = [own, what] if own and is_ours else []
         else:
             orders = self._broker.working_orders(None if what is None else self._column(what))
         for order in orders:
@@ -196,7 +191,7 @@ class Account:
         if not value * abs(price) > 0:
             return math.inf
         units = value / self._portfolio.instruments.value(bar, column, 1.0, abs(price))
-        return self._broker.cost(bar, column, units, price) / value
+        return sum(self._broker.quote(bar, column, units, price)[1:]) / value
 
     def record(self, table: str, /, **row: Any) -> None:
         """Add a row, stamped with this bar's time, to `result.records[table]` and its CSV file."""

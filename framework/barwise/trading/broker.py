@@ -1,9 +1,12 @@
 """What an account needs of a broker, simulated or not."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from barwise.trading.orders import Order, OrderKind
 from barwise.trading.portfolio import Portfolio
+
+Quote = tuple[float, float, float]  # the price paid, the fee, and the slippage in money
 
 
 class Broker(Protocol):
@@ -12,11 +15,13 @@ class Broker(Protocol):
     Attributes:
         orders: The account's orders by id.
         market_orders: Those waiting for their symbol's next bar. Some may have ended since.
+        quote: What a trade would come to, given the bar, column, units and market price.
     """
 
     portfolio: Portfolio
     orders: dict[int, Order]
     market_orders: list[Order]
+    quote: Callable[[int, int, float, float], Quote]
 
     def new_order(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
         """An order that is on record, and not yet at work."""
@@ -26,6 +31,3 @@ class Broker(Protocol):
 
     def working_orders(self, column: int | None = None) -> list[Order]:
         """The open orders, oldest first, of one column or of all."""
-
-    def cost(self, bar: int, column: int, units: float, price: float) -> float:
-        """The fee and slippage of trading `units` at the market price `price`."""

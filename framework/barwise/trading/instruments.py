@@ -11,6 +11,8 @@ from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
 from barwise.trading.orders import DUST
 
+NO_LOT = "not a whole lot"
+
 
 @dataclass(frozen=True)
 class Instrument:
@@ -25,7 +27,7 @@ class Instrument:
 class Instruments:
     """The terms of all symbols, by column.
 
-    `value` and `in_money` are the only places where a price becomes money in the account. Both
+    This is the only place where a price becomes money in the account. The methods
     are told the bar, since the worth of a point need not be the same on all of them.
 
     Attributes:
@@ -54,14 +56,21 @@ class Instruments:
         """The signed worth of `units` at `price`."""
         return units * price * self._point_values[column]
 
+    def equity(self, bar: int, cash: float, held: Mapping[int, float], prices: Any) -> float:
+        """`cash` and the `value` of each position at `prices[bar, column]`."""
+        point_values = self._point_values
+        for column, units in held.items():
+            cash += units * prices[bar, column] * point_values[column]
+        return cash
+
     def in_money(self, points: Floats, bars: Any, columns: Any) -> Floats:
         """`value` for an array of units times prices, which lies at `[bars, columns]`."""
         return points if self._point_array is None else points * self._point_array[columns]
 
     def margin_for(self, bar: int, column: int, price: float) -> float:
         """The equity that one unit ties up."""
-        tied = self.value(bar, column, self.margin[column], abs(price))
-        return tied + self.margin_per_unit[column]
+        rate = self.margin[column] * self._point_values[column]
+        return rate * abs(price) + self.margin_per_unit[column]
 
     def in_lots(self, bar: int, column: int, units: float, slack: float = DUST) -> float:
         """`units` rounded towards zero to whole lots of real shares. `slack` may be rounded up."""

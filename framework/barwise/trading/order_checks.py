@@ -8,6 +8,9 @@ import numpy as np
 from barwise.core.errors import OrderError
 from barwise.trading.orders import Order, OrderKind
 
+LIMIT, STOP, STOP_LIMIT = OrderKind.LIMIT, OrderKind.STOP, OrderKind.STOP_LIMIT
+_NUMBERS = (float, Real, np.bool_)  # the first is only quicker to check
+
 
 def set_prices(
     order: Order, close: float, limit: float | None, stop: float | None, trail: float | None
@@ -22,8 +25,7 @@ def set_prices(
         return
     order.limit = None if limit is None else finite("limit", limit)
     order.stop = None if stop is None else finite("stop", stop)
-    with_stop = OrderKind.STOP if limit is None else OrderKind.STOP_LIMIT
-    order.kind = OrderKind.LIMIT if stop is None else with_stop
+    order.kind = LIMIT if stop is None else STOP if limit is None else STOP_LIMIT
 
 
 def set_bracket(
@@ -57,19 +59,19 @@ def set_bracket(
                 f"of {order.symbol} at {entry:g}. It is a price, not a distance or a rate: "
                 f"put it {'above' if direction > 0 else 'below'} {entry:g}."
             )
-    order.has_bracket = True
+    order.has_bracket, order.is_plain = True, False
 
 
 def set_expiry(order: Order, count: int) -> None:
     if not isinstance(count, Integral) or count < 1:
         raise OrderError(f"expires_after is {count!r}. Give a whole number of bars, from 1.")
-    order.expires_after = int(count)
+    order.expires_after, order.is_plain = int(count), False
 
 
 def finite(what: str, value: object) -> float:
     if isinstance(value, np.ndarray) and value.size == 1:  # a row of a one-symbol market
         value = value.item()
-    if not isinstance(value, Real | np.bool_):
+    if not isinstance(value, _NUMBERS):
         raise OrderError(f"{what} is {value!r:.60}. Give one number.")
     if not math.isfinite(value):
         raise OrderError(

@@ -37,8 +37,7 @@ class OrderKind(StrEnum):
 # A module's names are quicker to look up than an enum's members.
 OPEN, FILLED, SHRUNK, REFUSED, EXPIRED, CANCELLED = Status
 MARKET, TARGET = OrderKind.MARKET, OrderKind.TARGET
-FORCED = (OrderKind.MARGIN_CALL, OrderKind.LEFT_UNIVERSE)  # market orders that cannot be cancelled
-NO_LOT = "not a whole lot"
+FORCED = {OrderKind.MARGIN_CALL, OrderKind.LEFT_UNIVERSE}  # market orders that cannot be cancelled
 TERMS = ("limit", "stop", "trail", "stop_loss", "take_profit", "trailing_stop_loss")
 # Sizes this close, relatively, are equal: 0.1 + 0.2 units sold as 0.3 leave nothing.
 DUST = 1e-9
@@ -74,6 +73,7 @@ class Order:
     tag = ""
     reason = ""
     expires_after: int | None = None
+    has_bracket = False
     all_in = False  # spends the cash there is at the fill, whatever the gap
     last_bar: int | None = None  # on which it expires, if the data reaches that far
     sibling: Order | None = None  # the other exit of a bracket
@@ -89,7 +89,7 @@ class Order:
         self.status = OPEN
         self.limit: float | None = None
         self.reduce_only = False
-        self.has_bracket = False
+        self.is_plain = True  # it has no bracket and no expiry
 
     def end(self, status: Status, reason: str) -> None:
         """Settle the fate of an order that is still open."""

@@ -32,10 +32,7 @@ class Portfolio:
         return self.instruments.value(bar, column, self.held[column], self.marks[bar, column])
 
     def equity(self, bar: int) -> float:
-        equity, marks, instruments = self.cash, self.marks, self.instruments
-        for column, units in self.held.items():
-            equity += instruments.value(bar, column, units, marks[bar, column])
-        return equity
+        return self.instruments.equity(bar, self.cash, self.held, self.marks)
 
     def settled_cash(self, bar: int) -> float:
         futures = (column for column in self.held if self.instruments.is_future[column])

@@ -1,20 +1,16 @@
 """What a strategy's author subclasses."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from barwise.core.bars import Bars
-    from barwise.trading.account import Account
-    from barwise.trading.market import Market
-    from barwise.trading.orders import Fill
+from barwise.core.bars import Bars
+from barwise.trading.account import Account
+from barwise.trading.market import Market
+from barwise.trading.orders import Fill
 
 
 class Strategy:

@@ -284,7 +284,7 @@ def test_other_encodings_must_be_named(tmp_path, encoding):
 def test_a_panel_too_large_for_memory_is_refused_with_its_size():
     count = 300_000
     frame = pd.DataFrame({"time": np.arange(count).astype("datetime64[m]"), "close": 1.0})
-    with pytest.raises(bw.DataError, match=r"300,000 times by 100,000 symbols would need 1,680"):
+    with pytest.raises(bw.DataError, match=r"300,000 times by 100,000 symbols needs 1,680"):
         bw.Bars.from_frame(frame.assign(symbol=np.arange(count) // 3))
 
 

@@ -5,8 +5,7 @@ from contextlib import suppress
 from unittest.mock import patch
 
 import numpy as np
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from hypothesis import assume, given, settings, strategies as st
 from pytest import approx
 
 import barwise as bw
@@ -14,7 +13,7 @@ from barwise import testing
 from barwise.backtest.context import BacktestContext
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
-from barwise.simulator.engine import Simulation
+from barwise.simulator.engine import PreparedStrategy, Simulation
 from barwise.simulator.listings import delisting_bars
 from barwise.simulator.margin import MarginWatch
 from barwise.simulator.matching import Resting
@@ -207,7 +206,7 @@ def test_skipping_bars_gives_the_same_result_as_visiting_each(bars, script, term
         patch.object(Resting, "next_bar", lambda resting, bars, start: start),
         patch.object(MarginWatch, "look", look_afresh),
     ):
-        visitor.run(Trader(script), {}, "visitor")
+        visitor.run(PreparedStrategy(Trader(script), "visitor"))
         visiting = visitor.finish()
     assert skipping.history.events.tobytes() == visiting.events.tobytes()
     assert fates(skipping.history.orders) == fates(visiting.orders)
@@ -244,14 +243,14 @@ def test_appending_a_bar_changes_no_earlier_order_or_fill(bars, script, terms, s
 def test_an_account_goes_on_from_its_stored_state(bars, script, terms, slippage, count, order):
     terms |= {"slippage": slippage, "debt_rate": 0.1, "borrow_rate": 0.05}
     unbroken = simulation_of(bars, terms)
-    unbroken.run(Trader(script), {}, "unbroken", until=count)
+    unbroken.run(PreparedStrategy(Trader(script), "unbroken"), until=count)
     stored = json.dumps(unbroken.state(), allow_nan=False)
     booked = len(unbroken.broker.ledger.events())
-    unbroken.run(Trader(script), {}, "unbroken")
+    unbroken.run(PreparedStrategy(Trader(script), "unbroken"))
     other = reordered(bars, order)
     resumed = Simulation(other, simulation_of(other, terms).config, state=json.loads(stored))
     assert resumed.state() == json.loads(stored)
-    resumed.run(Trader(script), {}, "resumed")
+    resumed.run(PreparedStrategy(Trader(script), "resumed"))
 
     one, two = unbroken.finish(), resumed.finish()
     events = two.events[len(json.loads(stored)["positions"]) :]
