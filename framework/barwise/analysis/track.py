@@ -18,6 +18,7 @@ class Track:
 
     Attributes:
         invested: On how many bars it held or traded something.
+        idle: How many returns passed before it placed the first order that traded.
         excess: The returns behind the `sharpe` metric.
         neutral: The same, had cash earned and debt cost exactly the risk-free rate, if that
             differs. Otherwise holding more or less of the baseline changes its Sharpe ratio,
@@ -27,6 +28,7 @@ class Track:
     metrics: Mapping[str, float | None]
     per_year: float
     invested: int
+    idle: int
     ruined_on: str | None
     excess: Floats
     neutral: Floats | None
@@ -48,6 +50,7 @@ def track_of(history: History, scoring: Scoring, metrics: Mapping[str, float | N
         metrics,
         scoring.per_year,
         int(np.count_nonzero(is_invested)),
+        next((order.bar - history.opened for order in history.orders if order.filled), 0),
         None if ruined_at is None else show_time(history.bars.local_time[ruined_at]),
         history.returns - rate,
         neutral,

@@ -20,7 +20,7 @@ FORMAT = 1
 _TABLES = """
 CREATE TABLE IF NOT EXISTS inputs (fingerprint);
 CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, checked, metrics, summary, neutral);
-CREATE TABLE IF NOT EXISTS tracks (key TEXT PRIMARY KEY, per_year, invested, ruined_on, own, other);
+CREATE TABLE IF NOT EXISTS tracks (key TEXT PRIMARY KEY, facts, excess, neutral);
 """
 
 Metrics = Mapping[str, float | None]
@@ -73,9 +73,10 @@ class Store:
 
     def track(self, key: str) -> Track:
         query = "SELECT metrics, tracks.* FROM runs JOIN tracks USING (key) WHERE key = ?"
-        metrics, _, per_year, invested, ruined_on, excess, neutral = self._one(query, key)
+        metrics, _, facts, excess, neutral = self._one(query, key)
         returns = np.frombuffer(excess), None if neutral is None else np.frombuffer(neutral)
-        return Track(json.loads(metrics), per_year, invested, ruined_on, *returns)
+        per_year, invested, idle, ruined_on = json.loads(facts)
+        return Track(json.loads(metrics), per_year, invested, idle, ruined_on, *returns)
 
     def put(self, runs: Mapping[str, TrialResult], checked: Iterable[str]) -> None:
         with self._explaining(), self._db:
@@ -83,8 +84,9 @@ class Store:
                 row = key, json.dumps(run.metrics), *run.summaries
                 self._db.execute("INSERT OR REPLACE INTO runs VALUES (?, 0, ?, ?, ?)", row)
                 if t := run.track:
-                    own = key, t.per_year, t.invested, t.ruined_on, t.excess, t.neutral
-                    self._db.execute("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?, ?, ?, ?)", own)
+                    facts = json.dumps([t.per_year, t.invested, t.idle, t.ruined_on])
+                    own = key, facts, t.excess, t.neutral
+                    self._db.execute("INSERT OR REPLACE INTO tracks VALUES (?, ?, ?, ?)", own)
             self._db.executemany("UPDATE runs SET checked = 1 WHERE key = ?", zip(checked))
 
     def _one(self, query: str, *values: str) -> Any:

@@ -11,7 +11,7 @@ from barwise.analysis.verdict import SELECTED_LEVEL
 
 
 def summaries(returns):
-    return Summaries(summarize(Track({}, 252, len(row), None, row, None)) for row in returns)
+    return Summaries(summarize(Track({}, 252, len(row), 0, None, row, None)) for row in returns)
 
 
 def superiority(returns, naive):
