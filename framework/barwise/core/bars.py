@@ -32,7 +32,8 @@ class Bars:
 
     Attributes:
         time: When each bar happened: UTC if `timezone` is set, else as the source wrote it.
-        has_opens: False if no opens were given, so that `open` is the close.
+        opened: Where a bar has an open of its own. Elsewhere `open` is the close.
+        has_opens: Whether any bar has an open of its own.
         timezone: The market's time zone, in which days, weeks and months end.
         members: Where a symbol belongs to the universe. None means always.
         share_factor: Shares as traded per unit of these adjusted prices. None means one.
@@ -61,12 +62,15 @@ class Bars:
         self.timezone = timezone
         self.notes = tuple(notes)
         self.close: Floats = self._table("close", close)
-        self.has_opens = open is not None
-        self.open = self._price("open", open, self.close)
         if open is None:
-            top = bottom = self.close
+            self.opened: Flags = np.broadcast_to(False, self.shape)
+            self.open = top = bottom = self.close
         else:
+            open = self._table("open", open)
+            self.opened = read_only(~(np.isnan(open) | np.isnan(self.close)))
+            self.open = self._price("open", open, self.close)
             top, bottom = np.maximum(self.open, self.close), np.minimum(self.open, self.close)
+        self.has_opens = open is not None and bool(self.opened.any())
         self.high = self._price("high", high, top)
         self.low = self._price("low", low, bottom)
         self._refuse(self.high < top, "the high is below the open or the close")
@@ -114,6 +118,11 @@ class Bars:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.time), len(self.symbols)
+
+    @property
+    def real_open(self) -> Floats:
+        """`open`, but NaN where a bar has no open of its own."""
+        return np.where(self.opened, self.open, np.nan)
 
     @cached_property
     def index(self) -> pd.DatetimeIndex:
@@ -180,11 +189,15 @@ class Bars:
         return part
 
     def replace(self, **changes: Any) -> Bars:
-        """These bars with some of the constructor's arguments changed."""
+        """These bars with some of the constructor's arguments changed. A NaN open means none.
+
+        >>> bars.replace(open=np.where([True, False], bars.close, np.nan)).opened[0]
+        array([ True, False])
+        """
         names = ("time", "symbols", *FIELDS, "timezone", "members", "share_factor", "extras")
         kept = {name: getattr(self, name) for name in (*names, "notes")}
-        if not self.has_opens:
-            del kept["open"]
+        if "open" not in changes:
+            kept["open"] = self.real_open if self.has_opens else None
         return Bars(**kept | changes)
 
     def __len__(self) -> int:

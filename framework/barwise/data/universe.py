@@ -44,8 +44,7 @@ def _with_symbols(bars: Bars, symbols: tuple[str, ...]) -> Bars:
         raise SettingError(("symbols",), "the data has no prices for these. Choose others.")
     cells = np.ix_(rows, columns)
     tables = {name: getattr(bars, name) for name in (*FIELDS, "members", "share_factor")}
-    if not bars.has_opens:
-        del tables["open"]
+    tables["open"] = bars.real_open if bars.has_opens else None
     return bars.replace(
         time=bars.time[rows],
         symbols=symbols,
