@@ -6,6 +6,7 @@ import numpy as np
 
 from barwise.core.bars import FIELDS, Bars
 from barwise.core.errors import BarwiseError, SettingError, suggest
+from barwise.data.anomalies import anomaly_notes, find_anomalies, without_anomalies
 from barwise.data.options import Universe
 
 
@@ -15,6 +16,8 @@ def narrowed(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:
     check_symbols(wanted, bars.symbols)
     if (symbols := tuple(sorted(set(wanted or bars.symbols)))) != bars.symbols:
         bars = _with_symbols(bars, symbols)
+    if universe.suspects == "drop":
+        bars = _without_suspects(bars)
     if universe.membership:
         from barwise.data.membership import with_members
 
@@ -33,6 +36,15 @@ def check_symbols(wanted: list[str] | None, known: Sequence[str]) -> None:
     if unknown := sorted(set(wanted or ()) - set(known)):
         problem = f"the data has no symbol {unknown[0]!r}. {suggest(unknown[0], known)}"
         raise SettingError(("symbols",), problem)
+
+
+def _without_suspects(bars: Bars) -> Bars:
+    anomalies = find_anomalies(bars)
+    named = anomaly_notes(anomalies)
+    notes = [note for note in bars.notes if note not in named]
+    notes.append(f"Suspect prices were taken out: {len(anomalies):,}. `barwise data` lists them.")
+    cleaned = without_anomalies(bars)
+    return bars if cleaned is None else cleaned.replace(notes=notes)
 
 
 def _with_symbols(bars: Bars, symbols: tuple[str, ...]) -> Bars:
