@@ -68,6 +68,9 @@ class Settings(Section):
     fill: Literal["next", "close"] = Field(
         "next", description="Market orders fill on the next bar, or at the deciding close."
     )
+    limit_fills: Literal["through", "touch"] = Field(
+        "through", description="A limit fills when the price passes it, or on a touch."
+    )
     lot: Positive | None = Field(None, description="The smallest step in shares; 1 for whole ones.")
     leverage: float = Field(1.0, ge=1, description="The most gross exposure per unit of equity.")
     maintenance_margin: Share | None = Field(

@@ -45,7 +45,9 @@ class SimulatedBroker:
         self.orders: dict[int, Order] = {}
         self.next_id = 0
         self.market_orders: list[Order] = []
-        self.resting = RestingOrders(bars, self.ledger, self.executor, self.new_order)
+        self.resting = RestingOrders(
+            bars, self.ledger, self.executor, self.new_order, config.limit_fills == "touch"
+        )
         self.ruined_at: int | None = None
         self._delisted: list[int] = delisted.tolist()
         self._working: defaultdict[int, list[Order]] = defaultdict(list)  # by column

@@ -15,6 +15,7 @@ class BrokerConfig:
     commission: Commission | None = None
     slippage: Sequence[Slippage] = ()
     fill_at_close: bool = False
+    limit_fills: str = "through"
     leverage: float = 1.0
     maintenance_margin: float | None = None
     lot: float | None = None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from barwise.core.bars import Bars
-from barwise.trading.orders import OPEN, Order
+from barwise.trading.orders import DUST, OPEN, Order
 
 FIRST_LOOK = 16
 
@@ -36,10 +36,12 @@ class Candle(NamedTuple):
 class Resting:
     """A limit or stop order waiting for its price."""
 
-    __slots__ = ("look", "order", "side", "stop", "trailed_to")
+    __slots__ = ("look", "order", "passed_by", "side", "stop", "trailed_to")
 
-    def __init__(self, order: Order, trails_from: int) -> None:
+    def __init__(self, order: Order, trails_from: int, on_touch: bool) -> None:
         self.order = order
+        # More than rounding, so that 2.00 - 0.01 is only touched by a low of 1.99.
+        self.passed_by = 0.0 if on_touch else DUST * (abs(order.limit or 0.0) or 1.0)
         self.side = 1.0 if order.units > 0 else -1.0
         self.stop = order.stop  # None once triggered; a trailing stop moves it
         self.trailed_to = trails_from
@@ -53,9 +55,10 @@ class Resting:
                 return None
             candle = candle.after(side * max(side * candle.open, side * self.stop))
             self.stop = None
-        if limit is None or side * candle.open <= side * limit:
+        if limit is None or side * candle.open <= side * limit - self.passed_by:
             return candle.open
-        return limit if side * (candle.low if side > 0 else candle.high) <= side * limit else None
+        best = candle.low if side > 0 else candle.high
+        return limit if side * best <= side * limit - self.passed_by else None
 
     def trail(self, bars: Bars, bar: int) -> None:
         """Move a trailing stop up to the start of `bar`. It never moves within a bar."""
@@ -84,7 +87,7 @@ class Resting:
                 level = np.fmin.accumulate(levels)[:-1]  # type: ignore[assignment]
             reached = side * rising[span] >= level
         elif order.limit is not None:
-            reached = side * falling[span] <= side * order.limit
+            reached = side * falling[span] <= side * order.limit - self.passed_by
         else:
             return start
         offset = int(reached.argmax()) if len(reached) else 0

@@ -22,13 +22,15 @@ class RestingOrders:
         ledger: Ledger,
         executor: Executor,
         new_order: Callable[[int, int, float, OrderKind], Order],
+        on_touch: bool,
     ) -> None:
         self.is_in_use = False  # stays false for a run of plain market orders
         self.ambiguous_bars: set[tuple[int, int]] = set()  # (bar, column)
         self._bars = bars
         self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
         # With highs and lows but no opens, the close stands in for the open, yet comes last.
-        self._has_opens = bars.has_opens
+        self._opened: Any = bars.opened.data
+        self._on_touch = on_touch
         self._ledger = ledger
         self._executor = executor
         self._new_order = new_order
@@ -57,7 +59,7 @@ class RestingOrders:
     def add(self, order: Order, bar: int, level: float | None) -> None:
         """Let an order wait from the close of `bar`, with its stop at `level`."""
         self.use()
-        resting = Resting(order, bar + 1)
+        resting = Resting(order, bar + 1, self._on_touch)
         resting.stop = level
         if order.reduce_only:
             self._exits[order.column].append(order)
@@ -80,7 +82,8 @@ class RestingOrders:
                 continue
             # A stop-limit can trade at the opening price later in the bar, so ask the open alone.
             if (price := resting.match(Candle(*[candle.open] * 4))) is not None:
-                if not self._has_opens and (limit := resting.order.limit) is not None:
+                limit = resting.order.limit
+                if limit is not None and not self._opened[bar, resting.order.column]:
                     price = min(max(limit, candle.low), candle.high)  # a gap cannot be shown
                 matches = gapped_exits if resting.order.reduce_only else at_open
                 matches.append((resting.order, price))
@@ -115,7 +118,7 @@ class RestingOrders:
 
     def _sleep_bracket(self, bar: int, entry: Order, units: float, price: float) -> None:
         for order in self._bracket(bar, entry, units, price):
-            self._sleep(Resting(order, bar + 1), bar)
+            self._sleep(Resting(order, bar + 1, self._on_touch), bar)
 
     def _sleep(self, resting: Resting, bar: int) -> None:
         order = resting.order
@@ -143,13 +146,15 @@ class RestingOrders:
         """Match the exits of the entries just filled against what is left of the bar."""
         for entry, units, price in self._take_entered():
             candle = self._candle(bar, entry.column)
-            if not self._has_opens and price == candle.close:  # the bar was over by the fill
+            if (
+                not self._opened[bar, entry.column] and price == candle.close
+            ):  # the bar was over by the fill
                 self._sleep_bracket(bar, entry, units, price)
                 continue
             certain = candle.after(price)
             # A stop-limit that filled on the way back may have been set off by the bar's extreme.
             came_back = price == entry.limit and ((entry.stop or price) - price) * units > 0
-            if came_back or not self._has_opens:
+            if came_back or not self._opened[bar, entry.column]:
                 certain = Candle(
                     price, max(price, candle.close), min(price, candle.close), candle.close
                 )
@@ -157,10 +162,11 @@ class RestingOrders:
             at_once: list[Match] = []
             for order in self._bracket(bar, entry, units, price):
                 # The entry bar's extreme may lie before the entry, unless that was at the open.
-                resting = Resting(order, bar if certain is candle else bar + 1)
+                resting = Resting(order, bar if certain is candle else bar + 1, self._on_touch)
                 woken.append(resting)
                 if certain != possible and (
-                    Resting(order, bar).match(certain) != Resting(order, bar).match(possible)
+                    Resting(order, bar, self._on_touch).match(certain)
+                    != Resting(order, bar, self._on_touch).match(possible)
                 ):
                     self.ambiguous_bars.add((bar, entry.column))
                 # In doubt a stop-loss is hit, and a take-profit is not.

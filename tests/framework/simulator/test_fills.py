@@ -71,7 +71,9 @@ def test_an_order_waits_for_its_symbols_next_bar(others):
     [
         ((80, 85, 78, 82), {"limit": 95}, 80),
         ((100, 101, 90, 92), {"limit": 95}, 95),
-        ((100, 101, 95, 99), {"limit": 95}, 95),
+        ((100, 101, 95, 99), {"limit": 95}, None),
+        ((95, 101, 95, 99), {"limit": 95}, None),
+        ((95, 101, 94, 99), {"limit": 95}, 95),
         ((100, 101, 96, 99), {"limit": 95}, None),
         ((100, 105, 99, 101), {"stop": 105}, 105),
         ((110, 112, 108, 111), {"stop": 105}, 110),
@@ -179,7 +181,7 @@ def test_on_fill_comes_before_on_bar_and_off_schedule_too():
         def on_start(self, market, account):
             self.events = []
             account.order("A", 1, tag="first")
-            account.order("A", 2, limit=90)
+            account.order("A", 2, limit=91)
 
         def on_fill(self, fill, market, account):
             self.events.append((len(market), fill.units, fill.tag, account.position("A")))
@@ -254,3 +256,17 @@ def test_a_copy_of_bars_without_opens_fills_as_they_do(copied):
     days = ["2024-01-01", "2024-01-02", "2024-01-03"]
     bars = copied(bw.Bars(days, ["A", "B"], close, high=high, low=low))
     assert fills(play(bars, order("A", 1, limit=95))) == [(1, 1, 95)]
+
+
+def test_a_touch_fills_a_limit_only_if_asked_for():
+    bars = make_bars(A=[2.02, (2.02, 2.02, 2.01, 2.02), (2.02, 2.03, 2.02, 2.02)])
+    bid = order("A", 10, limit=2.01 + 1e-15, take_profit=2.03)  # as arithmetic leaves a price
+    assert fills(play(bars, bid)) == []
+    assert fills(play(bars, bid, limit_fills="touch")) == [(1, 10, 2.01), (2, -10, 2.03)]
+    assert fills(play(bars, order("A", 10, take_profit=2.03))) == [(1, 10, 2.02)]
+
+
+def test_the_rule_for_no_opens_holds_bar_by_bar():
+    bars = make_bars(A=[100, (90, 120, 80, 82)], B=[100, (float("nan"), 120, 80, 82)])
+    result = play(bars, lambda account: [account.order(s, 1, limit=95) for s in "AB"])
+    assert result.fills.price.tolist() == [90, 95]

@@ -105,17 +105,12 @@ def multipliers(terms):
 
 def reordered(bars, symbols):
     columns = [bars.symbols.index(symbol) for symbol in symbols]
-    names = ["open"] * bars.has_opens + [
-        "high",
-        "low",
-        "close",
-        "volume",
-        "members",
-        "share_factor",
-    ]
-    tables = {name: getattr(bars, name) for name in names}
+    names = ("high", "low", "close", "volume", "members", "share_factor")
+    tables = {name: getattr(bars, name) for name in names} | {"open": bars.real_open}
     return bars.replace(
-        symbols=symbols, **{n: t[:, columns] for n, t in tables.items() if t is not None}
+        symbols=symbols,
+        extras={name: table[:, columns] for name, table in bars.extras.items()},
+        **{name: table[:, columns] for name, table in tables.items() if table is not None},
     )
 
 
