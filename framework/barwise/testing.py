@@ -77,8 +77,8 @@ def markets(draw: st.DrawFn, count: int = 40, symbols: int | list[str] = 3) -> B
     plain = random_bars(count, symbols)
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
     width, step = len(plain.symbols), draw(st.sampled_from([2, 8, 30]))
-    path = np.abs(100 + rng.integers(-step, step + 1, (4 * count, width)).cumsum(axis=0)) + 1.0
-    path = path.reshape(count, 4, width)
+    walk = np.abs(100 + rng.integers(-step, step + 1, (4 * count, width)).cumsum(axis=0)) + 1.0
+    path = walk.reshape(count, 4, width)
     rows = np.arange(count)[:, np.newaxis]
 
     def from_some_bar_on() -> Flags:

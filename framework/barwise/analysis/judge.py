@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ MIN_BARS = 50
 MIN_BARS_INVESTED = 20
 FEW_BARS = 12
 
-Label = TypeVar("Label")
 Pair = tuple[Floats, Floats]  # a strategy's excess returns, and the baseline's
 Metrics = Mapping[str, float | None]
 
@@ -48,7 +47,7 @@ def less_flattering_pair(own: Track, baseline: Track) -> Pair:
     return min(pairs, key=lambda pair: _difference(pair, 1))
 
 
-def holm(p_values: Mapping[Label, float | None]) -> dict[Label, float]:
+def holm[Label](p_values: Mapping[Label, float | None]) -> dict[Label, float]:
     """Holm's correction of those that are known, which holds however the tests are related.
 
     statsmodels has it too, but runs a full garbage collection with each call.

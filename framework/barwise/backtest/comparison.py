@@ -1,7 +1,5 @@
 """Strategies side by side with the baseline."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

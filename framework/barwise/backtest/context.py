@@ -84,7 +84,7 @@ class BacktestContext:
         with under("metrics"):
             self.extra_metrics = _extra_metrics(settings.metrics, registry)
 
-    def on(self, bars: Bars) -> "BacktestContext":
+    def on(self, bars: Bars) -> BacktestContext:
         """The same terms on other bars, with no benchmark or further metrics."""
         settings = self.settings.model_copy(update={"benchmark": None, "metrics": []})
         return BacktestContext(bars, settings, self.registry)

@@ -22,7 +22,7 @@ class Decision(NamedTuple):
     tag: str
 
     @classmethod
-    def of(cls, order: Order, bar: int, action: str) -> "Decision":
+    def of(cls, order: Order, bar: int, action: str) -> Decision:
         terms = {
             name: float(price) for name in TERMS if (price := getattr(order, name)) is not None
         }

@@ -84,7 +84,7 @@ def _earlier_files(folder: Path, patterns: Iterable[str]) -> list[tuple[str, str
 def _read_manifest(path: Path) -> list[tuple[str, str]]:
     try:
         return [(str(name), str(digest)) for name, digest in json.loads(path.read_bytes())]
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return []  # then nothing counts as barwise's, and nothing is replaced
 
 

@@ -1,7 +1,5 @@
 """The outcome of one strategy, as figures and pandas tables. Each is built when first read."""
 
-from __future__ import annotations
-
 import pickle
 from collections import Counter
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Arguments that several subcommands take, and the progress bar that they show."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path

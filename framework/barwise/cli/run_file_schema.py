@@ -81,7 +81,7 @@ class _Generator(GenerateJsonSchema):
         """None for a default that JSON cannot hold, such as infinity."""
         try:
             return json.loads(json.dumps(super().encode_default(dft), allow_nan=False))
-        except (ValueError, RuntimeError):  # pydantic's own is the latter
+        except ValueError, RuntimeError:  # pydantic's own is the latter
             return None
 
     def field_title_should_be_set(self, schema: Any) -> bool:

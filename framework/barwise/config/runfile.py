@@ -1,7 +1,5 @@
 """A run file: its keys, overrides of them, and errors that give the line."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -32,10 +32,7 @@ class Section(BaseModel):
         return given
 
 
-SectionT = TypeVar("SectionT", bound=Section)
-
-
-def validate(model: type[SectionT], given: Any) -> SectionT:
+def validate[SectionT: Section](model: type[SectionT], given: Any) -> SectionT:
     try:
         return model.model_validate(given)
     except ValidationError as errors:

@@ -1,7 +1,5 @@
 """Prices as read-only arrays, time x symbol."""
 
-from __future__ import annotations
-
 import copy
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence

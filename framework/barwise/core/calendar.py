@@ -131,6 +131,6 @@ def bar_after(time: Times, bar: int, length: int | str, times: int = 1) -> int:
     count, unit = length.split()
     try:
         moment = pd.Timestamp(time[bar]) + pd.DateOffset(**{unit: times * int(count)})
-    except (ValueError, OverflowError):  # beyond the calendar
+    except ValueError, OverflowError:  # beyond the calendar
         return len(time) if times > 0 else 0
     return int(time.searchsorted(np.datetime64(moment, "us")))

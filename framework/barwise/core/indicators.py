@@ -124,7 +124,7 @@ def atr(high: ArrayLike, low: ArrayLike, close: ArrayLike, window: int = 14) -> 
     >>> bw.atr(high=[11, 12, 16], low=[9, 10, 14], close=[10, 12, 15], window=2)
     array([nan, nan,  3.])
     """
-    before = lag(close)
+    before, high, low = lag(close), np.asarray(high), np.asarray(low)
     true_range = np.maximum(high, before) - np.minimum(low, before)
     return _over_own_bars(lambda x, n: _smoothed(x, n, 1 / n), window, true_range)
 

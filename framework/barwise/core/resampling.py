@@ -1,7 +1,5 @@
 """Coarser bars from finer ones."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -101,7 +99,8 @@ def completed(
     # Only a later bar shows that a period is over: that none follows today is not known today.
     own = periods.starts.searchsorted(np.arange(len(bars)), side="right") - 1
     unknown = np.full_like(values[:1], np.nan)
-    return np.concatenate([unknown, values])[own + periods.is_closing]
+    known: Floats = np.concatenate([unknown, values])[own + periods.is_closing]
+    return known
 
 
 def _step(name: str, period: str) -> int:

@@ -13,8 +13,6 @@ A table passes through these steps, which `reading` puts in order:
 They need pandas and pyarrow, so they are imported when used.
 """
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

@@ -113,7 +113,7 @@ class _Check:
         columns = np.flatnonzero(cuts)
         if not len(columns):
             return []
-        bars = self.bars.head(cuts.max())
+        bars = self.bars.head(int(cuts.max()))
         later = (np.arange(len(bars))[:, np.newaxis] >= cuts) & (cuts > 0)
         outcome = self._compute(without(bars, later))
         other = outcome.features.get(feature) if outcome else None

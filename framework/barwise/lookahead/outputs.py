@@ -1,7 +1,5 @@
 """What `features` returns, as read-only arrays with a row per bar."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

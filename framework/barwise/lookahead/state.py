@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
@@ -105,7 +106,7 @@ def _same(one: Any, other: Any, seen: dict[tuple[int, int], Any]) -> bool:
     seen[id(one), id(other)] = one, other  # kept alive, so that their ids are not used again
     try:
         mine, theirs = _parts(one), _parts(other)
-        return len(mine) == len(theirs) and all(map(_same, mine, theirs, [seen] * len(mine)))
+        return all(map(partial(_same, seen=seen), mine, theirs, strict=True))
     except Exception:  # a generator, say: what cannot be seen into may hold anything
         return False
 

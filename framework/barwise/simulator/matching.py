@@ -24,7 +24,7 @@ class Candle(NamedTuple):
     low: float
     close: float
 
-    def after(self, price: float) -> "Candle":
+    def after(self, price: float) -> Candle:
         """What certainly happened after the bar first reached `price`."""
         if price > self.open:
             return Candle(price, self.high, min(price, self.close), self.close)

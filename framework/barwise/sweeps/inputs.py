@@ -60,7 +60,7 @@ class Inputs:
                 self._add(
                     self.registry.folder / Path(file if file.endswith(".py") else text).expanduser()
                 )
-            except (OSError, RuntimeError, BarwiseError):
+            except OSError, RuntimeError, BarwiseError:
                 continue  # it is no path, or the trials that use it will say what is wrong
 
     def fingerprint(self) -> str:

@@ -1,7 +1,5 @@
 """What a sweep found. Tables and statistics are worked out when they are first read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

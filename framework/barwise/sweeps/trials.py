@@ -32,7 +32,7 @@ class Run:
     is_checked: bool = False  # thoroughly, for look-ahead
     # An array and shared names take a tenth of a dictionary's memory.
     _columns: Mapping[str, int] = field(default_factory=dict)
-    _figures: "array[float] | None" = None
+    _figures: array[float] | None = None
 
     @property
     def is_finished(self) -> bool:

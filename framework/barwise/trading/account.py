@@ -86,7 +86,7 @@ class Account:
     def position(self, symbol: str) -> float:
         try:
             return self._portfolio.held.get(self._columns[symbol], 0.0)
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise self._unknown(symbol) from None
 
     def target(self, weights: Mapping[str, float] | ArrayLike, tag: str = "") -> None:
@@ -213,7 +213,7 @@ class Account:
     def _column(self, symbol: str) -> int:
         try:
             return self._columns[symbol]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise self._unknown(symbol) from None
 
     def _unknown(self, symbol: object) -> OrderError:
@@ -222,7 +222,7 @@ class Account:
     def _per_symbol(self, what: str, values: Any) -> Floats:
         try:
             array = np.array(values, dtype=np.float64, copy=None, ndmin=1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             array = None
         if array is None or values is None or array.shape != (len(self._columns),):
             found = repr(values)[:60] if array is None or values is None else f"shape {array.shape}"

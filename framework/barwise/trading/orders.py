@@ -1,7 +1,5 @@
 """Orders, their fates, and fills."""
 
-from __future__ import annotations
-
 from enum import StrEnum, auto
 from typing import NamedTuple
 

@@ -49,7 +49,8 @@ class MeanVariance(FromPastReturns):
                 shares = model.fit(returns).weights_
         except (SkfolioError, UserWarning, ValueError) as error:
             raise bw.BarwiseError(f"the solver failed: {error}") from error
-        return np.where(shares < _DUST * shares.max(), 0.0, shares)
+        kept: bw.Floats = np.where(shares < _DUST * shares.max(), 0.0, shares)
+        return kept
 
 
 @dataclass

@@ -108,7 +108,7 @@ class Impact(bw.Slippage):
         return self.max_volume_share * self._volume.item(bar, column)
 
 
-def _known_before(estimates: "pd.Series", default: float) -> bw.Floats:
+def _known_before(estimates: pd.Series, default: float) -> bw.Floats:
     """For each bar, the latest estimate made on an earlier one."""
     known: bw.Floats = estimates.ffill().shift().fillna(default).to_numpy()
     return known

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from barwise_plugins.dtw_svm.strategy import DtwSvm
 
 
-def closest_match(steps: Steps, strategy: "DtwSvm") -> Any:
+def closest_match(steps: Steps, strategy: DtwSvm) -> Any:
     """Drawn for the first symbol, by name, of those that traded last. None without a match."""
     market, length = steps.market, strategy.window
     columns = np.flatnonzero(steps.latest >= 2 * length).tolist()

@@ -32,7 +32,7 @@ class Sklearn(WalkForward):
         super().__post_init__()
         self.learner()  # a wrong estimator is an error before any data is loaded
 
-    def learner(self) -> "Regressor":
+    def learner(self) -> Regressor:
         from sklearn.base import clone
         from sklearn.utils import get_tags
 

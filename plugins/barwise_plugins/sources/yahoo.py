@@ -1,7 +1,5 @@
 """Prices from Yahoo Finance, through yfinance, kept on disk so that a run repeats offline."""
 
-from __future__ import annotations
-
 import tempfile
 from dataclasses import dataclass
 from datetime import date, timedelta

@@ -1,7 +1,5 @@
 """Phase spaces, and the search in them for the ball of points with the best events."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -165,7 +163,8 @@ class _Balls:
             terms[:-2] = centre
             terms[-2] = (np.square(radius) - np.square(centre).sum(axis=0)) / 2
             terms[-1] = -0.5
-            return self.points @ terms.swapaxes(0, 1) >= 0
+            inside: bw.Flags = self.points @ terms.swapaxes(0, 1) >= 0
+            return inside
         combine = np.add if self.order == 1 else np.maximum
         distance = np.zeros((*self.points.shape[:2], genes.shape[2]))
         for axis, coordinate in enumerate(centre):

@@ -123,4 +123,5 @@ def _parse(texts: pa.Array, decimal: str) -> Floats:
     signs = pc.binary_join_element_wise(before, after, "")
     is_negative = flags(pc.match_substring_regex(signs, r"[-(\x{2212}]").fill_null(False))
     has_digits = flags(pc.match_substring_regex(texts, r"\d").fill_null(False))
-    return np.where(has_digits, np.where(is_negative, -values, values), np.nan)
+    numbers: Floats = np.where(has_digits, np.where(is_negative, -values, values), np.nan)
+    return numbers

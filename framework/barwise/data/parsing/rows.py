@@ -1,7 +1,5 @@
 """Rows of time, symbol and numbers, which remember where they were written."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 

@@ -115,7 +115,7 @@ def _from_epochs(counts: Floats) -> Stamps:
     seconds = counts / per_second
     # Units may change within a file. But a small count may also be a time near 1970.
     if np.nanmin(seconds) < 3e8 or np.nanmax(seconds) > 4e9:
-        per_second = per_second[~np.isnan(counts)].max()
+        per_second = per_second[~np.isnan(counts)].max(keepdims=True)
     micros = np.round(counts * (1e6 / per_second))
     micros[~(abs(micros) < 1e16)] = np.nan
     return Stamps(np.datetime64(0, "us") + micros.astype("m8[us]"), np.zeros(len(counts), "m8[us]"))

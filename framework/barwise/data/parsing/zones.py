@@ -58,7 +58,7 @@ def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
 def _check_zone(timezone: str | None) -> None:
     try:
         pd.Timestamp(0, tz=timezone)
-    except (KeyError, ValueError, OSError, IndexError):
+    except KeyError, ValueError, OSError, IndexError:
         problem = f"there is no time zone {timezone!r}. Give one such as America/New_York or UTC."
         raise SettingError(("timezone",), problem) from None
 

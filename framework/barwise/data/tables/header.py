@@ -36,7 +36,7 @@ def is_date(cell: str, date_format: str | None = None) -> bool:
         return True
     try:
         return bool(date_format and datetime.strptime(cell, date_format))
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return False
 
 
