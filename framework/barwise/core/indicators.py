@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from barwise.core.arrays import Flags, Floats, forward_filled
 from barwise.core.errors import BarwiseError
+from barwise.core.moving import moving, moving_mean, moving_stdev
 
 # Lines this close, relatively, are level: the rest is the rounding noise of running sums.
 _LEVEL = 1e-11
@@ -23,7 +24,7 @@ def sma(values: ArrayLike, window: int) -> Floats:
     >>> bw.sma([1, 2, 6, 4], 2)
     array([nan, 1.5, 4. , 5. ])
     """
-    return _over_own_bars(_mean, window, values)
+    return _over_own_bars(moving_mean, window, values)
 
 
 def ema(values: ArrayLike, window: int) -> Floats:
@@ -59,7 +60,7 @@ def stdev(values: ArrayLike, window: int) -> Floats:
     >>> bw.stdev([1, 3, 5], 3)
     array([nan, nan,  2.])
     """
-    return _over_own_bars(_stdev, window, values, least=2)
+    return _over_own_bars(moving_stdev, window, values, least=2)
 
 
 def volatility(prices: ArrayLike, window: int) -> Floats:
@@ -79,8 +80,8 @@ def zscore(values: ArrayLike, window: int) -> Floats:
     """
 
     def compute(x: Floats, n: int) -> Floats:
-        spread = _stdev(x, n)
-        return (x - _mean(x, n)) / np.where(spread == 0, np.inf, spread)
+        spread = moving_stdev(x, n)
+        return (x - moving_mean(x, n)) / np.where(spread == 0, np.inf, spread)
 
     return _over_own_bars(compute, window, values, least=2)
 
@@ -91,7 +92,7 @@ def highest(values: ArrayLike, window: int) -> Floats:
     >>> bw.highest([3, 1, 2], 2)
     array([nan,  3.,  2.])
     """
-    return _over_own_bars(lambda x, n: _moving("max", x, n), window, values)
+    return _over_own_bars(lambda x, n: moving("max", x, n), window, values)
 
 
 def lowest(values: ArrayLike, window: int) -> Floats:
@@ -100,7 +101,7 @@ def lowest(values: ArrayLike, window: int) -> Floats:
     >>> bw.lowest([3, 1, 2], 2)
     array([nan,  1.,  1.])
     """
-    return _over_own_bars(lambda x, n: _moving("min", x, n), window, values)
+    return _over_own_bars(lambda x, n: moving("min", x, n), window, values)
 
 
 def rsi(prices: ArrayLike, window: int = 14) -> Floats:
@@ -237,42 +238,6 @@ def _over_own_bars(
     return result.reshape(array.shape)
 
 
-def _moving(statistic: str, x: Floats, window: int, **options: int) -> Floats:
-    import bottleneck
-
-    result: Floats = getattr(bottleneck, f"move_{statistic}")(x, window, axis=0, **options)
-    return result
-
-
-def _mean(x: Floats, window: int) -> Floats:
-    means = _moving("mean", x, window)
-    if (flat := _flat_windows(x, window)) is not None:
-        np.copyto(means[window - 1 :], x[window - 1 :], where=flat)
-    return means
-
-
-def _stdev(x: Floats, window: int) -> Floats:
-    spreads = _moving("std", x, window, ddof=1)
-    if (flat := _flat_windows(x, window)) is not None:
-        spreads[window - 1 :][flat] = 0
-    return spreads
-
-
-def _flat_windows(x: Floats, window: int) -> Flags | None:
-    """Which full windows hold one value throughout, if any do. Running sums get those wrong."""
-    if window == 1:
-        return np.ones(x.shape, dtype=bool)
-    flat: Flags = x[1:] == x[:-1]
-    covered = 2
-    while flat.any():
-        if covered == window:
-            return flat
-        step = min(covered - 1, window - covered)
-        flat = flat[step:] & flat[:-step]
-        covered += step
-    return None
-
-
 def _lag(x: Floats, bars: int) -> Floats:
     return np.concatenate([np.full_like(x[:bars], np.nan), x[:-bars]])
 
@@ -292,7 +257,7 @@ def _smoothed(x: Floats, window: int, weight: float) -> Floats:
     """Exponential smoothing that starts from the first full window's mean, as TA-Lib's does."""
     import pandas as pd
 
-    means = _mean(x, window)
+    means = moving_mean(x, window)
     seeded = np.where(np.isnan(_lag(means, 1)), means, x)
     smooth: Floats = pd.DataFrame(seeded).ewm(alpha=weight, adjust=False).mean().to_numpy(copy=True)
     return smooth

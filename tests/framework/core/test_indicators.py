@@ -118,3 +118,19 @@ def test_the_common_indicators_do_not_import_pandas():
         "bw.sma(x, 2), bw.change(x), bw.rank(x), bw.crosses(x, 2); print('pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("window", [5, 20, 250])
+@pytest.mark.parametrize("flaw", ["outlier", "collapse"])
+def test_a_huge_value_leaves_no_trace_once_it_is_out_of_the_window(flaw, window):
+    prices = 10 + np.random.default_rng(0).normal(0, 0.01, 1000).cumsum()
+    prices[:3] = np.nan
+    if flaw == "outlier":
+        prices[100] = 99_999_999
+    else:
+        prices[:200] *= np.geomspace(1e9, 1, 200)
+    windows = np.lib.stride_tricks.sliding_window_view(prices, window)
+    spreads, means = (each(prices, window)[window - 1 :] for each in (bw.stdev, bw.sma))
+    np.testing.assert_allclose(spreads, windows.std(axis=1, ddof=1), rtol=1e-9)
+    np.testing.assert_allclose(means, windows.mean(axis=1), rtol=1e-10)
+    np.testing.assert_array_equal(bw.stdev(prices[:600], window), bw.stdev(prices, window)[:600])
