@@ -31,11 +31,14 @@ def data_hash(bars: Bars) -> str:
     """Of the bars as the strategies saw them, so a file's name and layout make no difference."""
     digest = hashlib.sha256(json.dumps([bars.symbols, bars.timezone, list(bars.extras)]).encode())
     digest.update(bars.time.tobytes() + (b"" if bars.has_opens else b"no opens"))
+    facts = [bars.labels, bars.currencies, bars.sessions and bars.sessions.name]
+    digest.update(json.dumps(facts).encode() if any(facts) else b"")
     tables = [getattr(bars, name) for name in (*FIELDS[1:], "members", "share_factor")]
     tables.insert(0, bars.real_open if bars.has_opens else bars.open)
     for table in (*tables, *bars.extras.values()):
         if table is not None:
-            digest.update(np.where(np.isnan(table), np.inf, table).data)  # NaN has many spellings
+            # NaN has many spellings.
+            digest.update(np.ascontiguousarray(np.where(np.isnan(table), np.inf, table)).data)
     return digest.hexdigest()
 
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from barwise.core.arrays import AnyArray, Flags, Floats, Times, forward_filled, read_only
-from barwise.core.calendar import show_time
+from barwise.core.arrays import AnyArray, Flags, Floats, Indices, Times, forward_filled, read_only
+from barwise.core.calendar import next_time, on_clock, show_time
 from barwise.core.errors import DataError, suggest
+from barwise.core.sessions import Sessions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,9 @@ class Bars:
         members: Where a symbol belongs to the universe. None means always.
         share_factor: Shares as traded per unit of these adjusted prices. None means one.
         extras: Further columns, such as a fundamental, read as `bars["name"]`.
+        labels: For each extra column of groups, the text that 0, 1, 2 and so on stand for.
+        currencies: The currency of each symbol's prices, where the source tells.
+        sessions: The exchange's sessions, if the data has a `calendar`.
         notes: What was mended or looked suspect while reading.
     """
 
@@ -53,12 +57,19 @@ class Bars:
         members: ArrayLike | None = None,
         share_factor: ArrayLike | None = None,
         extras: Mapping[str, ArrayLike] | None = None,
+        labels: Mapping[str, Sequence[str]] | None = None,
+        currencies: Mapping[str, str] | None = None,
+        sessions: Sessions | None = None,
         notes: Sequence[str] = (),
     ) -> None:
         self.time: Times = _time_axis(time)
         self.symbols = _symbol_axis(symbols)
         self.timezone = timezone
+        self.labels = {name: tuple(texts) for name, texts in (labels or {}).items()}
+        self.currencies = dict(currencies or {})
+        self.sessions = sessions
         self.notes = tuple(notes)
+        self._next_time: Any = None  # known if these are the first of more bars
         self.close: Floats = self._table("close", close)
         if open is None:
             self.opened: Flags = np.broadcast_to(False, self.shape)
@@ -133,9 +144,33 @@ class Bars:
     @cached_property
     def local_time(self) -> Times:
         """`time` on the market's own clock."""
-        if self.timezone in (None, "UTC"):
-            return self.time
-        return read_only(self.index.tz_localize(None).to_numpy())
+        return read_only(on_clock(self.time, self.timezone))
+
+    @cached_property
+    def trading_day(self) -> Times:
+        """The date that each bar counts to: that of its session, or else the local one."""
+        if self.sessions:
+            return read_only(self.sessions.days[self.sessions.numbers(self.time)])
+        return read_only(self.local_time.astype("datetime64[D]").astype(self.time.dtype))
+
+    @property
+    def next_time(self) -> Any:
+        """When the bar after the last is due: by the calendar, or else by recent weeks."""
+        if self._next_time is not None:
+            return self._next_time
+        if self.sessions:
+            return self.sessions.next_time(self.time[-1])
+        return self.time[-1] + (next_time(self.local_time) - self.local_time[-1])
+
+    @cached_property
+    def bars_since_open(self) -> Indices:
+        """For each bar, how many came before it in its session, by the `calendar`."""
+        return read_only(self._calendar().bars_since_open(self.time))
+
+    @cached_property
+    def bars_to_close(self) -> Indices:
+        """For each bar, how many are still due in its session, by the `calendar`."""
+        return read_only(self._calendar().bars_to_close(self.time))
 
     @cached_property
     def last_close(self) -> Floats:
@@ -168,8 +203,10 @@ class Bars:
         With `compute`, its result on the coarser bars takes the place of their close:
         `bars.completed("weekly", lambda weekly: bw.sma(weekly.close, 10))`.
 
-        >>> bars.completed("daily")[:, 0]
-        array([ nan, 100., 102., 101., 105.])
+        A period is over at the close of its last bar, on which a `schedule` calls the strategy.
+
+        >>> bars.completed("weekly")[:, 0]
+        array([ nan,  nan,  nan,  nan, 110.])
         """
         from barwise.core.resampling import completed
 
@@ -184,7 +221,26 @@ class Bars:
             if isinstance(value, np.ndarray) or name == "index":
                 setattr(part, name, value[:count])
         part.extras = {name: table[:count] for name, table in self.extras.items()}
+        part._next_time = self.time[count]
         return part
+
+    def taken(self, rows: Indices, columns: Indices | None = None) -> Bars:
+        """The bars at these positions on the time axis, and on the axis of symbols.
+
+        >>> bars.taken([0, 4], [1]).close
+        array([[50.],
+               [46.]])
+        """
+        columns = np.arange(len(self.symbols)) if columns is None else columns
+        cells = np.ix_(rows, columns)
+        tables = {name: getattr(self, name) for name in (*FIELDS, "members", "share_factor")}
+        tables["open"] = self.real_open if self.has_opens else None
+        return self.replace(
+            time=self.time[rows],
+            symbols=[self.symbols[column] for column in columns],
+            extras={name: table[cells] for name, table in self.extras.items()},
+            **{name: table[cells] for name, table in tables.items() if table is not None},
+        )
 
     def replace(self, **changes: Any) -> Bars:
         """These bars with some of the constructor's arguments changed. A NaN open means none.
@@ -193,10 +249,13 @@ class Bars:
         array([ True, False])
         """
         names = ("time", "symbols", *FIELDS, "timezone", "members", "share_factor", "extras")
-        kept = {name: getattr(self, name) for name in (*names, "notes")}
+        facts = ("labels", "currencies", "sessions", "notes")
+        kept = {name: getattr(self, name) for name in (*names, *facts)}
         if "open" not in changes:
             kept["open"] = self.real_open if self.has_opens else None
-        return Bars(**kept | changes)
+        changed = Bars(**kept | changes)
+        changed._next_time = None if "time" in changes else self._next_time
+        return changed
 
     def __len__(self) -> int:
         return len(self.time)
@@ -212,9 +271,16 @@ class Bars:
         span = f"{show_time(self.time[0])} to {show_time(self.time[-1])}"
         return f"<Bars: {len(self):,} bars x {len(self.symbols):,} symbols, {span}>"
 
+    def _calendar(self) -> Sessions:
+        if not self.sessions:
+            raise DataError("The data has no sessions. Give it a calendar, as `calendar: XNYS`.")
+        return self.sessions
+
     def _table(self, name: str, values: ArrayLike, dtype: type = np.float64) -> AnyArray:
         try:
-            table: AnyArray = np.ascontiguousarray(values, dtype=dtype)
+            table: AnyArray = np.asarray(values, dtype=dtype)
+            if 0 not in table.strides:  # a broadcast series is not copied for every symbol
+                table = np.ascontiguousarray(table)
         except (TypeError, ValueError) as error:
             raise DataError(f"'{name}' must hold numbers: {error}.") from error
         if table.ndim == 1:

@@ -3,9 +3,11 @@
 Times are on the market's own clock, as `Bars.local_time` has them.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from barwise.core.arrays import AnyArray, Flags, Times
 from barwise.core.errors import BarwiseError, suggest
@@ -34,7 +36,7 @@ def weekdays(days: AnyArray) -> AnyArray:
     return numbers
 
 
-def period_numbers(time: Times, period: str) -> AnyArray:
+def period_numbers(time: ArrayLike, period: str) -> AnyArray:
     """The day, week, month, quarter or year that each time falls in, as a rising number.
 
     `period` is "daily", "weekly", "monthly", "quarterly" or "yearly". Weeks run from Monday to
@@ -46,6 +48,7 @@ def period_numbers(time: Times, period: str) -> AnyArray:
     """
     if period not in PERIODS:
         raise BarwiseError(f"{period!r} is not a period. {suggest(period, PERIODS)}")
+    time = _as_times(time)
     if period in ("daily", "weekly"):
         days = time.astype("datetime64[D]").view(np.int64)
         return days if period == "daily" else (days + 3) // 7
@@ -64,13 +67,25 @@ def period_of(days: float, tolerance: float = 0.15) -> str | None:
     return next(fits, None)
 
 
-def years_spanned(time: Times) -> float:
+def years_spanned(time: ArrayLike) -> float:
     """The years from the first time to the last, at 365.25 days each.
 
     >>> bw.years_spanned(np.array(["2020-01-01", "2024-01-01"], "datetime64[D]"))
     4.0
     """
-    return float((time[-1] - time[0]) / YEAR)
+    time = _as_times(time)
+    return float((time[-1] - time[0]) / YEAR) if len(time) else 0.0
+
+
+def _as_times(time: Any) -> Times:
+    """Dates in any form. Those of a pandas index or Series stay on the clock of their zone."""
+    if getattr(dates := getattr(time, "dt", time), "tz", None):
+        time = dates.tz_localize(None)
+    given = np.asarray(time)
+    with suppress(TypeError, ValueError):
+        if given.dtype.kind in "MOU" or not given.size:
+            return given.astype("datetime64[us]", copy=False)
+    raise BarwiseError(f"the times are of type {given.dtype}. Give dates, such as bars.time.")
 
 
 def periods_per_year(time: Times) -> float | None:
@@ -98,6 +113,29 @@ def periods_per_year(time: Times) -> float | None:
     return measured if is_contradicted else conventional
 
 
+def bar_length(time: Times) -> Any:
+    """`DAY` for daily bars, and else the usual time from one bar to the next."""
+    steps = np.diff(time)
+    if not len(steps):
+        return DAY
+    if not (time.view(np.int64) % DAY_MICROS).any():
+        return DAY if steps.min() <= 4 * DAY else np.median(steps)
+    # The commonest step, since nights and bars with no trade make longer ones.
+    lengths, counts = np.unique(steps[steps > np.timedelta64(0, "us")], return_counts=True)
+    return min(lengths[counts.argmax()], DAY)
+
+
+def on_clock(time: Times, timezone: str | None) -> Times:
+    """Times in UTC as the clocks of a zone show them."""
+    if timezone in (None, "UTC"):
+        return time
+    import pandas as pd
+
+    index = pd.DatetimeIndex(time, tz="UTC").tz_convert(timezone)
+    local: Times = index.tz_localize(None).to_numpy()
+    return local
+
+
 def recent_step(time: Times) -> Any:
     """The median time from one bar to the next, lately."""
     return np.median(np.diff(time[-100:])) if len(time) > 1 else DAY
@@ -111,6 +149,8 @@ def next_time(time: Times) -> Any:
     recent = time[time.searchsorted(time[-1] - 28 * DAY) :]
     days = recent.astype("datetime64[D]")
     clock = recent - days
+    if step < DAY and days[0] == days[-1]:  # no day has been seen to end
+        return time[-1] + step
     if step < DAY and (later := clock[clock > clock[-1]]).size:
         return days[-1] + later.min()
     trades_on = np.bincount(weekdays(days.view(np.int64)), minlength=7) > 0

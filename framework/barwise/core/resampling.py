@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from barwise.core.arrays import Flags, Floats, Indices, Times, forward_filled
-from barwise.core.calendar import DAY_MICROS, PERIODS, period_numbers
+from barwise.core.calendar import DAY, DAY_MICROS, PERIODS, on_clock, period_numbers
 from barwise.core.errors import DataError
 
 if TYPE_CHECKING:
@@ -18,38 +19,45 @@ _ALIASES = {"hourly": "1h", "1d": "daily", "1w": "weekly", "1wk": "weekly", "1mo
 
 
 class Periods:
-    """Bars grouped into periods on the market's own clock.
+    """Bars grouped into periods: by their sessions, or else on the market's own clock.
 
     Attributes:
         starts: The first bar of each period.
         time: The time of each coarser bar.
-        is_closing: Where a bar is known, from its own time alone, to end its period.
+        is_closing: Where a bar ends its period, since the next one falls in another.
     """
 
     def __init__(self, bars: Bars, period: str, stamped: str) -> None:
         if stamped not in ("start", "end"):
             raise DataError(f"stamped is {stamped!r}. It must be 'start' or 'end'.")
-        name = _ALIASES.get(str(period).lower(), str(period).lower())
-        local = bars.local_time.view(np.int64)
-        is_intraday = bool(bars.timezone or (local % DAY_MICROS).any())
+        self.name = _ALIASES.get(str(period).lower(), str(period).lower())
+        self.step = _step(self.name, period)
+        sessions, time = bars.sessions, np.append(bars.time, bars.next_time).astype("M8[us]")
+        local = on_clock(time, bars.timezone).view(np.int64)
+        is_intraday = bool(bars.timezone or (local[:-1] % DAY_MICROS).any())
         # A bar stamped 10:00 at its end belongs to the hour before.
-        back = int(stamped == "end" and is_intraday)
-        self.step = _step(name, period)
-        self.is_closing: Flags = (local % (self.step or DAY_MICROS) == 0) & bool(back)
+        back = int((sessions.stamped if sessions else stamped) == "end" and is_intraday)
         if self.step:
             # In UTC, so that an hour which the clocks repeat is two periods.
-            begins = bars.time.view(np.int64) - back - (local - back) % self.step
-            numbers = np.maximum.accumulate(begins)
+            utc = time.view(np.int64) - back
+            since_start = local - back
+            if sessions:
+                opens = sessions.opens[sessions.numbers(time)].view(np.int64)
+                utc = np.maximum(utc, opens)
+                since_start = utc - opens
+            numbers = np.maximum.accumulate(utc - since_start % self.step)
+            stamps = numbers + back * self.step
+            if sessions:
+                stamps = np.minimum(stamps, sessions.closes[sessions.numbers(time)].view(np.int64))
         else:
-            days = (local - back) // DAY_MICROS
-            numbers = period_numbers(days.view("datetime64[D]"), name)
-            self.is_closing &= numbers != period_numbers((days + 1).view("datetime64[D]"), name)
-        self.starts: Indices = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
+            stamps = (local - back) // DAY_MICROS * DAY_MICROS
+            if sessions:
+                stamps = sessions.days[sessions.numbers(time)].view(np.int64)
+            numbers = period_numbers(stamps.view("datetime64[us]"), self.name)
+        self.is_closing: Flags = numbers[1:] != numbers[:-1]
+        self.starts: Indices = np.flatnonzero(np.append(True, self.is_closing[:-1]))
         self.lasts = np.append(self.starts[1:], len(bars)) - 1
-        micros = (
-            numbers[self.starts] + back * self.step if self.step else days[self.lasts] * DAY_MICROS
-        )
-        self.time: Times = micros.view("datetime64[us]")
+        self.time: Times = stamps[self.lasts].view("datetime64[us]")
 
     def first(self, values: Floats) -> Floats:
         """The first value in each period that is not NaN."""
@@ -63,10 +71,14 @@ class Periods:
     def bars(self, fine: Bars) -> Bars:
         has_volume = np.logical_or.reduceat(~np.isnan(fine.volume), self.starts)
         volume = np.add.reduceat(np.nan_to_num(fine.volume), self.starts)
+        sessions = None
+        if fine.sessions and (self.step or self.name == "daily"):
+            sessions = replace(fine.sessions, step=np.timedelta64(self.step, "us") or DAY)
         # Orders fill at the open, so membership and the share factor are those of the open.
         return fine.replace(
             time=self.time,
             timezone=fine.timezone if self.step else None,
+            sessions=sessions,
             open=self.first(fine.open),
             high=np.fmax.reduceat(fine.high, self.starts),
             low=np.fmin.reduceat(fine.low, self.starts),
@@ -96,7 +108,6 @@ def completed(
             f"The function given to completed() returned shape {values.shape}. "
             f"It must return a row for each of the {len(coarse):,} coarser bars."
         )
-    # Only a later bar shows that a period is over: that none follows today is not known today.
     own = periods.starts.searchsorted(np.arange(len(bars)), side="right") - 1
     unknown = np.full_like(values[:1], np.nan)
     known: Floats = np.concatenate([unknown, values])[own + periods.is_closing]

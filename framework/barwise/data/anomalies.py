@@ -84,7 +84,7 @@ def without_anomalies(bars: Bars) -> Bars | None:
             high[at] = np.fmax(open[at], close[at])
         else:
             low[at] = np.fmin(open[at], close[at])
-    scale: Floats = np.cumprod(steps, axis=0)
+    scale = np.cumprod(steps, axis=0, dtype=np.float64)
     share_factor = bars.share_factor
     if (steps != 1).any():
         share_factor = scale if share_factor is None else share_factor * scale

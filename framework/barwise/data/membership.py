@@ -20,7 +20,7 @@ from barwise.data.wording import listed
 def with_members(bars: Bars, path: Path) -> Bars:
     """A symbol is a member from its start day until the day before its end."""
     names, starts, ends = _read_spells(file_sheet(path, ReadOptions()))
-    time = bars.local_time.astype("datetime64[D]")
+    time = bars.trading_day.astype("datetime64[D]")
     firsts = np.where(np.isnat(starts), 0, time.searchsorted(starts))
     stops = np.where(np.isnat(ends), len(time), time.searchsorted(ends))
     columns = {_loosely(symbol): column for column, symbol in enumerate(bars.symbols)}

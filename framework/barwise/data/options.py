@@ -14,6 +14,7 @@ class Universe:
     Attributes:
         symbols: The symbols to keep.
         membership: A file of symbol, start and end: when each could be held.
+        calendar: The exchange whose sessions the bars keep, as `XNYS`, or `FX`.
         suspects: Whether to `keep` or `drop` the prices that look like errors in the data.
         resample: A coarser bar: `5min`, `1h`, `daily`, `weekly`, `monthly` and so on.
         stamped: Whether a bar's time is its start or its end, for `resample` and mixed periods.
@@ -21,6 +22,7 @@ class Universe:
 
     symbols: list[str] | str | None = None
     membership: Path | None = None
+    calendar: str | None = None
     suspects: Literal["keep", "drop"] = "keep"
     resample: str | None = None
     stamped: Literal["start", "end"] = "start"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from barwise.core.bars import FIELDS, Bars
+from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError, SettingError, suggest
 from barwise.data.anomalies import anomaly_notes, find_anomalies, without_anomalies
 from barwise.data.options import Universe
@@ -16,6 +16,10 @@ def narrowed(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:
     check_symbols(wanted, bars.symbols)
     if (symbols := tuple(sorted(set(wanted or bars.symbols)))) != bars.symbols:
         bars = _with_symbols(bars, symbols)
+    if universe.calendar:
+        from barwise.data.calendars import with_sessions
+
+        bars = with_sessions(bars, universe.calendar, universe.stamped)
     if universe.suspects == "drop":
         bars = _without_suspects(bars)
     if universe.membership:
@@ -54,12 +58,4 @@ def _with_symbols(bars: Bars, symbols: tuple[str, ...]) -> Bars:
     rows = np.flatnonzero(~np.isnan(bars.close[:, columns]).all(axis=1))
     if not len(rows):
         raise SettingError(("symbols",), "the data has no prices for these. Choose others.")
-    cells = np.ix_(rows, columns)
-    tables = {name: getattr(bars, name) for name in (*FIELDS, "members", "share_factor")}
-    tables["open"] = bars.real_open if bars.has_opens else None
-    return bars.replace(
-        time=bars.time[rows],
-        symbols=symbols,
-        extras={name: table[cells] for name, table in bars.extras.items()},
-        **{name: table[cells] for name, table in tables.items() if table is not None},
-    )
+    return bars.taken(rows, columns)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from barwise.core.arrays import AnyArray, Times
-from barwise.core.calendar import period_ends
+from barwise.core.calendar import PERIODS, period_ends
 from barwise.core.errors import BarwiseError, suggest
 
 SCHEDULES = ("daily", "weekly", "monthly")
@@ -20,10 +20,10 @@ def scheduled_bars(
     """
     if schedule == "bar" or first == stop:
         return range(first, stop)
-    if schedule in SCHEDULES:
+    if schedule in PERIODS:
         due = period_ends(calendar[first : stop + 1], schedule)[: stop - first]
     elif schedule not in features:
-        remedy = suggest(schedule, ["bar", *SCHEDULES, *features])
+        remedy = suggest(schedule, ["bar", *PERIODS, *features])
         raise BarwiseError(f"schedule '{schedule}' is neither a period nor a feature. {remedy}")
     elif features[schedule].dtype != np.bool_:
         raise BarwiseError(

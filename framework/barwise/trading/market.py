@@ -76,6 +76,28 @@ class Market:
         return self._feed.bars.tradable[: self._feed.end]
 
     @property
+    def share_factor(self) -> Floats:
+        """Shares as traded in one unit. `close / share_factor` is the price as traded."""
+        bars = self._feed.bars
+        factor = bars.share_factor
+        return (np.broadcast_to(1.0, bars.shape) if factor is None else factor)[: self._feed.end]
+
+    @property
+    def labels(self) -> Mapping[str, tuple[str, ...]]:
+        """For each column of groups, the text that 0, 1, 2 and so on stand for."""
+        return self._feed.bars.labels
+
+    @property
+    def bars_since_open(self) -> Indices:
+        """For each bar, how many came before it in its session. It needs a `calendar`."""
+        return self._feed.bars.bars_since_open[: self._feed.end]
+
+    @property
+    def bars_to_close(self) -> Indices:
+        """For each bar, how many are still due in its session. It needs a `calendar`."""
+        return self._feed.bars.bars_to_close[: self._feed.end]
+
+    @property
     def time(self) -> Times:
         return self._feed.bars.time[: self._feed.end]
 

@@ -22,7 +22,7 @@ def step_features(bars: bw.Bars, schedule: str, channels: Sequence[str]) -> dict
     names = ["step", "usual_move", "returns", *activity]
     features = {name: np.full(bars.shape, np.nan) for name in names}
     is_by_bar = schedule == "bar"
-    periods = np.arange(len(bars)) if is_by_bar else bw.period_numbers(bars.local_time, schedule)
+    periods = np.arange(len(bars)) if is_by_bar else bw.period_numbers(bars.trading_day, schedule)
     for column in range(len(bars.symbols)):
         rows = np.flatnonzero(~np.isnan(bars.close[:, column]))
         if not len(rows):

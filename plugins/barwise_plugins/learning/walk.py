@@ -61,7 +61,7 @@ class WalkForward(bw.Forecaster):
     train: Annotated[int, Interval(ge=2, le=1_000_000)] = 300
     min_train: Annotated[int, Interval(ge=2, le=1_000_000)] = 60
     refit: Annotated[int, Interval(ge=1, le=1_000_000)] = 60
-    schedule: Literal["bar", "daily", "weekly", "monthly"] = "bar"
+    schedule: Literal["bar", "daily", "weekly", "monthly", "quarterly", "yearly"] = "bar"
     long_short: bool = False
 
     def __post_init__(self) -> None:

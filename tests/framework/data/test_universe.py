@@ -153,14 +153,35 @@ def test_the_hour_in_progress_is_not_seen():
     by_end = make_bars(ends, A=closes).completed("1h", stamped="end")
     np.testing.assert_array_equal(by_end[:, 0], [np.nan, np.nan, 100, 100, 100, 100, 110, 110])
     by_start = make_bars(ends - np.timedelta64(15, "m"), A=closes).completed("1h")
-    np.testing.assert_array_equal(by_start[:, 0], [np.nan] * 3 + [100] * 4 + [110])
+    np.testing.assert_array_equal(by_start, by_end)
     hourly = make_bars(ends, A=closes).resample("1h", stamped="end")
     assert (hourly.time[0], hourly.close[0, 0]) == (np.datetime64("2024-01-02T10:00"), 100)
 
 
 def test_december_is_not_seen_on_the_thirtieth():
     bars = make_bars(["2024-11-29", "2024-12-30", "2024-12-31", "2025-01-02"], A=[1, 2, 3, 4])
-    np.testing.assert_array_equal(bars.completed("monthly")[:, 0], [np.nan, 1, 1, 3])
+    np.testing.assert_array_equal(bars.completed("monthly")[:, 0], [1, 1, 3, 3])
+    alone = make_bars(["2024-11-29", "2024-12-26", "2024-12-27", "2024-12-30"], A=[1, 2, 3, 4])
+    assert alone.completed("monthly")[:, 0].tolist() == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("period", ["weekly", "monthly", "quarterly", "yearly"])
+def test_a_scheduled_strategy_sees_the_period_that_just_ended(period):
+    seen = {}
+
+    class Latest(bw.Strategy):
+        schedule = period
+
+        def features(self, bars):
+            return {"ended": bars.completed(period)}
+
+        def on_bar(self, market, account):
+            seen[len(market) - 1] = market["ended"][-1, 0]
+
+    bars = random_walk(600)
+    bw.simulate(Latest(), bars)
+    ends = np.flatnonzero(~bars.index.to_period(period[0].upper()).duplicated("last"))[:-1]
+    assert list(seen.items())[:-1] == [(end, bars.close[end, 0]) for end in ends]
 
 
 def test_completed_bars_do_not_depend_on_where_the_data_ends():

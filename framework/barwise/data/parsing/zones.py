@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from barwise.core.arrays import AnyArray, Times
-from barwise.core.calendar import DAY_MICROS, show_time, weekdays
+from barwise.core.calendar import DAY_MICROS, on_clock, show_time, weekdays
 from barwise.core.errors import SettingError
 from barwise.data.parsing.rows import Rows
 
@@ -25,7 +25,7 @@ def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
         return replace(rows, offset=None, zone=None)
     local, offset = rows.time, rows.offset
     if offset is not None and timezone:
-        local = np.where(np.isnat(offset), local, _on_clock(local - offset, timezone))
+        local = np.where(np.isnat(offset), local, on_clock(local - offset, timezone))
     # Midnight as written is a date, whatever the zone.
     days = np.where(is_midnight, rows.time, local).astype("datetime64[D]").astype(local.dtype)
     # Two bars, one of them in the morning, may as well be intraday ones with a night between.
@@ -61,11 +61,6 @@ def _check_zone(timezone: str | None) -> None:
     except KeyError, ValueError, OSError, IndexError:
         problem = f"there is no time zone {timezone!r}. Give one such as America/New_York or UTC."
         raise SettingError(("timezone",), problem) from None
-
-
-def _on_clock(utc: Times, zone: str) -> Times:
-    local: Times = pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
-    return local
 
 
 def _in_utc(rows: Rows, zone: str) -> Times:
@@ -112,7 +107,7 @@ def _zone_of(utc: Times, offset: AnyArray, notes: list[str]) -> str:
         hours = f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
         return f"UTC{hours}" if minutes else "UTC"
     for zone in _MARKET_ZONES:
-        if all((_on_clock(utc[:n], zone) - utc[:n] == offset[:n]).all() for n in (1, None)):
+        if all((on_clock(utc[:n], zone) - utc[:n] == offset[:n]).all() for n in (1, None)):
             return zone
     notes.append("The offsets fit no one market, so days end at midnight UTC. Set `timezone`.")
     return "UTC"
