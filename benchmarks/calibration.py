@@ -1,25 +1,20 @@
 """How often the verdict finds an edge that is not there, and one that is.
 
-    uv run python benchmarks/calibration.py [--markets 400]
+    uv run python benchmarks/calibration.py [--markets 400] [TABLE ...] [--prices FILE:START ...]
 
-Prints the tables in docs/verdict.md. Every market goes through the simulator and the verdict as
-a user's run does. Trading is free, since costs would only make false claims rarer.
+Prints the tables in docs/verdict.md. Every market goes through `bw.compare`, as a user's does.
+Trading is free, since costs would only make false claims rarer.
 """
 
 import argparse
-from dataclasses import dataclass
+import os
+from functools import cache, partial
 
 import numpy as np
 from joblib import Parallel, delayed
 
 import barwise as bw
-from barwise.analysis.judge import Contest, judge
-from barwise.analysis.verdict import LEVEL
-from barwise.backtest.context import BacktestContext
-from barwise.backtest.verdicts import verdicts_on
-from barwise.config.registry import Registry
-from barwise.config.settings import Settings
-from barwise_plugins.naive import Naive
+from rules import NO_SKILL, Insider, Momentum, Trend
 
 YEAR = 252
 VOLATILITY = 0.01
@@ -45,120 +40,179 @@ def correlated_stocks(rng, count):
     return 0.08 / YEAR + random_walk(rng, count) + rng.normal(0, VOLATILITY, (count, 8))
 
 
-@dataclass
-class Rule(bw.Strategy):
-    """Follows the move over `lookback` bars, or with a `side` of -1 bets against it."""
-
-    lookback: int
-    side: int
-    long_short: bool
-    schedule: str
-    forecast_feature = "forecast"
-
-    def features(self, bars):
-        earlier = bars.close[np.maximum(np.arange(len(bars)) - self.lookback, 0)]
-        call = self.side * np.sign(bars.close - earlier)
-        # So small a step leaves the forecast as accurate as naive's: the hardest case to judge.
-        return {"call": call, "forecast": bars.close * (1 + 1e-6 * call)}
-
-    def on_bar(self, market, account):
-        call = market["call"][-1]
-        account.target((call if self.long_short else call > 0) / len(call))
+def stocks(rng, count, symbols, drift):
+    """Stocks of unlike betas and volatilities on a fat-tailed market, which rises by `drift`."""
+    market = (fat_tails(rng, count) + drift / YEAR) * rng.uniform(0.5, 1.5, symbols)
+    own = rng.normal(0, VOLATILITY, (count, symbols)) * rng.uniform(0.5, 3, symbols)
+    return market + own * (symbols > 1)
 
 
-@dataclass
-class Insider(bw.Strategy):
-    """Knows the sign of the next bar's drift."""
+def survivors(rng, count, symbols):
+    """The better half of twice as many. A third of them are listed late."""
+    returns = stocks(rng, count, 2 * symbols, 0.05)
+    returns = returns[:, np.sort(np.log1p(returns).sum(axis=0).argsort()[symbols:])]
+    listed = rng.integers(count // 2, size=symbols) * (np.arange(symbols) % 3 == 2)
+    return np.where(np.arange(count)[:, np.newaxis] < listed, np.nan, returns)
 
-    long_short: bool
-    schedule = "changed"
 
-    def features(self, bars):
-        return {"changed": np.diff(bars["tip"], axis=0, prepend=0) != 0}
+MARKETS = {
+    "flat": partial(stocks, drift=0),
+    "rising": partial(stocks, drift=0.15),
+    "falling": partial(stocks, drift=-0.3),
+    "survivors": survivors,
+}
+# Symbols and years, taken in turn.
+SIZES = [(1, 1), (1, 5), (2, 3), (8, 5), (8, 1), (30, 10), (30, 2), (100, 5), (100, 1), (500, 2)]
 
-    def on_bar(self, market, account):
-        tip = market["tip"][-1]
-        account.target(tip if self.long_short else tip > 0)
+
+def compare(returns, strategies, seed, **extras):
+    growth = np.vstack([np.ones_like(returns[:1]), 1 + np.nan_to_num(returns)])
+    prices = 100 * np.cumprod(growth, axis=0)
+    time = np.busday_offset("2000-01-03", np.arange(len(returns)))
+    symbols = [f"S{column}" for column in range(returns.shape[1])]
+    bars = bw.Bars(time, symbols, prices[1:] + 0 * returns, open=prices[:-1], extras=extras)
+    labelled = {str(number): each for number, each in enumerate(strategies)}
+    return list(bw.compare(labelled, bars, start=str(time[WARM_UP]), seed=seed).verdicts.values())
 
 
 def ten_rules(schedule):
     kinds = [(1, False), (-1, True)], [(1, True), (-1, False)]
     return [
-        Rule(lookback, side, long_short, schedule)
+        Trend(lookback, side, long_short, schedule)
         for number, lookback in enumerate((5, 10, 20, 60, 120))
         for side, long_short in kinds[number % 2]
     ]
 
 
-def run(returns, strategies, **extras):
-    """The results by label, and the baseline's."""
-    prices = 100 * np.cumprod(np.vstack([np.ones_like(returns[:1]), 1 + returns]), axis=0)
-    time = np.busday_offset("2000-01-03", np.arange(len(returns)))
-    symbols = [f"S{column}" for column in range(returns.shape[1])]
-    bars = bw.Bars(time, symbols, prices[1:], open=prices[:-1], extras=extras)
-    context = BacktestContext(bars, Settings(start=str(time[WARM_UP])), Registry())
-    results = {str(n): context.run(each, thorough=False) for n, each in enumerate(strategies)}
-    return results, context.run(Naive(), thorough=False)
+def claims(verdict):
+    """Whether it passed the test of its lead, and whether it was then said to beat naive."""
+    return bool(verdict.challenges), bool(verdict.beats_naive)
 
 
-def judged(results, naive):
-    return judge([Contest(label, each.track, naive.track) for label, each in results.items()], 0)
+def no_skill(rule, market, seed):
+    symbols, years = SIZES[seed % len(SIZES)]
+    returns = market(np.random.default_rng([seed, 1]), WARM_UP + years * YEAR, symbols)
+    return claims(compare(returns, [rule()], seed)[0])
+
+
+@cache
+def real_bars(path):
+    return bw.read_bars(path, tolerance=1)
+
+
+def no_skill_on_real_prices(rule, path, start, seed):
+    """From `start` to the end for one seed in four, and else over two to ten years within that."""
+    bars, rng = real_bars(path), np.random.default_rng([seed, 1])
+    time = bars.time[bars.time >= np.datetime64(start)]
+    length = len(time) if seed % 4 == 0 else min(rng.integers(2, 11) * YEAR, len(time))
+    first = rng.integers(len(time) - length + 1)
+    span = {"start": time[first], "end": time[first + length - 1]}
+    return claims(bw.compare({"0": rule()}, bars, seed=seed, **span).verdicts["0"])
 
 
 def false_claims(market, years, seed):
-    """Beats naive, alone and as any of ten. Then, alone: forecasts, direction, top 5% of luck."""
-    returns = market(np.random.default_rng(seed), WARM_UP + years * YEAR)
-    results, naive = run(returns, ten_rules("weekly" if returns.shape[1] == 1 else "monthly"))
-    label = str(seed % 10)
-    alone = verdicts_on({label: results[label]}, naive, seed=0)[label]
+    """Beats naive, alone and as any of ten. Then, alone: forecasts and direction."""
+    returns = market(np.random.default_rng([seed, 1]), WARM_UP + years * YEAR)
+    rules = ten_rules("weekly" if returns.shape[1] == 1 else "monthly")
+    (alone,) = compare(returns, [rules[seed % 10]], seed)
     return (
         bool(alone.beats_naive),
-        any(verdict.beats_naive for verdict in judged(results, naive)),
-        (alone.forecasts.p_value or 1) < LEVEL,
-        (alone.forecasts.direction_p_value or 1) < LEVEL,
-        alone.luck is not None and alone.luck.rank > 1 - LEVEL,
+        any(verdict.beats_naive for verdict in compare(returns, rules, seed)),
+        (alone.forecasts.p_value or 1) < 0.05,
+        (alone.forecasts.direction_p_value or 1) < 0.05,
     )
 
 
-def true_claims(long_short, rivals, seed):
-    """The insider's lead, and whether it beats naive alone and among `rivals` other rules."""
-    rng, count = np.random.default_rng(seed), WARM_UP + 10 * YEAR
+def timing_edge(long_short, rng, count):
     sign = rng.choice([-1.0, 1.0], (count, 1)).repeat(5, axis=0)[: count + 1]
     # Naive's Sharpe ratio is 0. Long only, the insider is in the market half of the time.
     drift = EDGE / YEAR**0.5 * VOLATILITY * (1 if long_short else 2**0.5)
-    returns = random_walk(rng, count) + drift * sign[:-1]
-    strategies = [Insider(long_short), *ten_rules("monthly")[:rivals]]
-    results, naive = run(returns, strategies, tip=sign[1:])
-    alone = judged({"0": results["0"]}, naive)[0]
-    return alone.lead.value, alone.beats_naive, judged(results, naive)[0].beats_naive
+    return Insider(long_short), random_walk(rng, count) + drift * sign[:-1], {"tip": sign[1:]}
+
+
+def tipped_stocks(rng, count):
+    """Each month, half of 30 stocks drift up and half down."""
+    sign = rng.choice([-1.0, 1.0], (count, 30)).repeat(21, axis=0)[: count + 1]
+    returns = stocks(rng, count, 30, 0.08) + 0.0005 * sign[:-1]
+    return Insider(long_short=False), returns, {"tip": sign[1:]}
+
+
+def lasting_winners(rng, count):
+    """Each of 50 stocks has a drift of its own for two years, which only its price gives away."""
+    drifts = rng.normal(0, 0.0015, (count // YEAR, 50)).repeat(2 * YEAR, axis=0)[:count]
+    return Momentum(), stocks(rng, count, 50, 0.08) + drifts - drifts.mean(axis=1)[:, None], {}
+
+
+EDGES = {
+    "timing, long only": partial(timing_edge, False),
+    "timing, long and short": partial(timing_edge, True),
+    "picking, from a tip": tipped_stocks,
+    "picking, by momentum": lasting_winners,
+}
+
+
+def true_claims(edge, rivals, seed):
+    """The lead, and whether it beats naive alone and among `rivals` other rules."""
+    strategy, returns, extras = edge(np.random.default_rng([seed, 1]), WARM_UP + 10 * YEAR)
+    (alone,) = among = compare(returns, [strategy], seed, **extras)
+    if rivals:
+        among = compare(returns, [strategy, *ten_rules("monthly")[:rivals]], seed, **extras)
+    return alone.lead.value, alone.beats_naive, among[0].beats_naive
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--markets", type=int, default=400, help="markets for each row")
+    parser.add_argument("tables", nargs="*", help="of no-skill, trends and edges; by default all")
+    parser.add_argument("--prices", nargs="+", default=[], help="real panels, as FILE:START")
+    parser.add_argument("--markets", type=int, default=400, help="markets for each cell")
     parser.add_argument("--workers", type=int, default=-1, help="by default, all cores")
     options = parser.parse_args()
-    seeds = iter(range(10**9))  # no two rows share a market
+    tables = options.tables or ([] if options.prices else ["no-skill", "trends", "edges"])
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # the markets take the cores, and not their challenges
+    workers = options.workers if options.workers > 0 else os.cpu_count()
+    seeds = iter(range(10**9))  # no two cells share a market
 
     def means(trial, *arguments):
         jobs = [delayed(trial)(*arguments, next(seeds)) for _ in range(options.markets)]
-        return np.mean(Parallel(options.workers)(jobs), axis=0)
+        return np.mean(Parallel(workers)(jobs), axis=0)
 
-    def show(*cells):
-        print("|", " | ".join(cells), "|", flush=True)
+    def show(*cells, head=False):
+        print(
+            "\n" * head + "|",
+            " | ".join(cells),
+            "|" + head * ("\n|" + "---|" * len(cells)),
+            flush=True,
+        )
 
-    show("nothing to find", "years", "one strategy", "any of ten", "forecasts", "direction", "luck")
-    show(*["---"] * 7)
-    for market in (random_walk, fat_tails, correlated_stocks):
-        for years in (1, 10):
-            shares = [f"{share:.1%}" for share in means(false_claims, market, years)]
-            show(market.__name__.replace("_", " "), str(years), *shares)
-    print()
-    show(f"an edge of {EDGE}, ten years", "mean lead", "one strategy", "one among ten")
-    show(*["---"] * 4)
-    for name, long_short in (("long only", False), ("long and short", True)):
-        lead, alone, among_ten = means(true_claims, long_short, 9)
-        show(name, f"{lead:.2f}", f"{alone:.1%}", f"{among_ten:.1%}")
+    def by_rule(trial, columns):
+        show("no skill", *columns, head=True)
+        for name, rule in NO_SKILL.items():
+            shares = [means(trial, rule, *arguments) for arguments in columns.values()]
+            show(name, *(f"{won:.1%} ({passed:.0%})" for passed, won in shares))
+
+    if "no-skill" in tables:
+        by_rule(no_skill, {name: [market] for name, market in MARKETS.items()})
+    if panels := [each.rsplit(":", 1) for each in options.prices]:
+        by_rule(no_skill_on_real_prices, {path.split("/")[-1]: [path, at] for path, at in panels})
+    if "trends" in tables:
+        show(
+            "trend rules",
+            "years",
+            "one strategy",
+            "any of ten",
+            "forecasts",
+            "direction",
+            head=True,
+        )
+        for market in (random_walk, fat_tails, correlated_stocks):
+            for years in (1, 10):
+                shares = [f"{share:.1%}" for share in means(false_claims, market, years)]
+                show(market.__name__.replace("_", " "), str(years), *shares)
+    if "edges" in tables:
+        show("an edge, ten years", "mean lead", "one strategy", "one among ten", head=True)
+        for name, edge in EDGES.items():
+            lead, alone, among_ten = means(true_claims, edge, 9)
+            show(name, f"{lead:.2f}", f"{alone:.1%}", f"{among_ten:.1%}")
 
 
 if __name__ == "__main__":

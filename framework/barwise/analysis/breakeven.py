@@ -24,18 +24,23 @@ class BreakEven:
     paid: float
 
 
-def break_even(own: History, baseline: History, excess: tuple[Floats, Floats]) -> BreakEven:
-    """Both accounts' trades are kept as they were, and charged one rate in place of their costs."""
+def break_even(own: History, baseline: History | None, excess: tuple[Floats, Floats]) -> BreakEven:
+    """Both accounts' trades are kept as they were, and charged one rate in place of their costs.
+
+    `excess` may leave out the first returns. Without a `baseline`, the rival does not trade.
+    """
     from scipy.optimize import brentq
 
-    (traded, paid), (naive_traded, naive_paid) = _trading(own), _trading(baseline)
+    count = len(excess[0])
+    traded, paid = _trading(own)[:, -count:]
+    naive_traded, naive_paid = _trading(baseline)[:, -count:] if baseline else np.zeros((2, count))
     free, naive_free = excess[0] + paid, excess[1] + naive_paid
 
     def lead(cost: float) -> float:
         ours = sharpe(free - cost * traded, 1) or 0.0
         return ours - (sharpe(naive_free - cost * naive_traded, 1) or 0.0)
 
-    rate = float(paid.sum() / traded.sum())
+    rate = float(paid.sum() / (traded.sum() or 1))
     if lead(0.0) <= 0:
         return BreakEven(0.0, rate)
     # In steps, since a lead that is gone can come back when costs swamp the baseline too.
@@ -45,8 +50,8 @@ def break_even(own: History, baseline: History, excess: tuple[Floats, Floats]) -
     return BreakEven(None, rate)
 
 
-def _trading(history: History) -> tuple[Floats, Floats]:
+def _trading(history: History) -> Floats:
     """The value traded and the costs of it, over equity, for each return."""
     fills = history.fills
     costs = fills["fee"] + fills["slippage"]
-    return history.traded(), history.per_return(fills, costs)
+    return np.array([history.traded(), history.per_return(fills, costs)])

@@ -1,7 +1,8 @@
-"""Where a strategy ranks among random ones with its exposure and turnover.
+"""Where a strategy ranks among random ones that trade as it does, on the real market.
 
-A random strategy holds the real one's weights, in other symbols and at other times, and pays the
-same costs. It keeps the exposure, turnover and holding periods, and loses whatever skill there was.
+A random strategy makes the real one's trades in other symbols and at other times, and lets its
+positions drift in between. It keeps the exposure, turnover and holding periods, and loses whatever
+skill there was. All would pay the same costs, so all are compared before costs.
 """
 
 import math
@@ -9,74 +10,143 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from barwise.analysis.metrics import Scoring
 from barwise.analysis.returns import sharpe
-from barwise.core.arrays import AnyArray, Floats
+from barwise.core.arrays import AnyArray, Floats, Indices
 from barwise.simulator.history import History
 
-DRAWS = 300
-_ALIKE = 0.08  # of a Sharpe ratio's standard error; with less spread, all draws are one strategy
+DRAWS, MIN_DRAWS = 300, 40
+MAX_WORK = 6_000_000  # holdings times draws; a larger book gets fewer draws
+PERIODS = 250  # returns are summed over at most this many, so that long runs cost no more
+MIN_SPREAD = 0.08  # of a Sharpe ratio's standard error; with less, all draws are one strategy
 
 
 @dataclass(frozen=True)
 class RandomPortfolioTest:
-    """`rank` is the share of the random strategies' `sharpes` that lie below the strategy's."""
+    """Sharpe ratios before costs: the strategy's `own`, and the random strategies'.
 
-    rank: float
-    sharpes: Floats
-
-
-def symbol_returns(history: History) -> AnyArray | None:
-    """Each scored bar's returns, symbol x time. None if prices reach zero, as a future's can.
-
-    Where a symbol cannot be held it earns the average of those that can, so that a random
-    strategy which draws it is still as exposed as the real one.
+    Attributes:
+        least_spread: The standard deviation below which the draws are all alike.
     """
-    bars = history.bars
-    prices = bars.last_close[history.opened :]
-    if (prices <= 0).any():
-        return None
-    returns = (prices[1:] / prices[:-1] - 1).astype(np.float32)
-    trades_again = np.logical_or.accumulate(~np.isnan(bars.close[: history.opened : -1]))[::-1]
-    can_hold = ~np.isnan(returns) & trades_again
-    if bars.members is not None:
-        can_hold &= bars.members[history.opened : -1]
-    average = returns.sum(axis=1, where=can_hold) / np.maximum(can_hold.sum(axis=1), 1)
-    np.copyto(returns, average[:, np.newaxis], where=~can_hold, casting="same_kind")
-    return np.ascontiguousarray(returns.T)
+
+    own: float
+    sharpes: Floats
+    least_spread: float
+
+    @property
+    def rank(self) -> float:
+        return float(np.mean(self.sharpes < self.own))
+
+    @property
+    def has_choice(self) -> bool:
+        """False if neither the symbols nor the times matter, as when one is held throughout."""
+        return bool(self.sharpes.std() >= self.least_spread)
 
 
-def random_portfolio_test(
-    history: History, returns: AnyArray | None, scoring: Scoring, seed: int
-) -> RandomPortfolioTest | None:
-    """None where nothing can be drawn at random: one symbol held throughout, or only day trades."""
-    if returns is None:
-        return None
-    symbols, count = returns.shape
-    weights = np.zeros((symbols, count + 1), np.float32)
-    weights[:, history.first - history.opened :] = history.weights().T
-    # By name, so that the order of the data's columns makes no difference.
-    by_name = np.argsort(history.bars.symbols)
-    held = by_name[np.count_nonzero(weights, axis=1)[by_name] > 0]
-    weights = weights[held, :-1]
-    if np.einsum("st,st->t", weights, returns[held]).std() < 0.5 * history.returns.std():
-        return None  # most of its risk is taken between two closes
-    rate = scoring.risk_free / scoring.per_year
-    charges = history.gross_returns - history.returns + rate
-    rng = np.random.default_rng(seed)
-    sharpes = np.empty(DRAWS)
-    earned = np.empty(count)
-    for draw in range(DRAWS):
-        if draw % 3 == 0:  # gathering the symbols costs more than trying them
-            drawn = returns[rng.permutation(by_name)[: len(held)]]
-        # The last weights wrap round to the start. With a longer delay they would land on the
-        # bars just before them, which they were chosen from: that would be look-ahead.
-        delay = int(rng.integers(1, math.ceil(count / 2)))
-        earned[:-delay] = np.einsum("st,st->t", weights[:, :-delay], drawn[:, delay:])
-        earned[-delay:] = np.einsum("st,st->t", weights[:, -delay:], drawn[:, :delay])
-        earned -= charges
-        sharpes[draw] = sharpe(earned, scoring.per_year) or 0.0
-    if sharpes.std() < _ALIKE * math.sqrt(scoring.per_year / count):
-        return None
-    own = sharpe(history.returns - rate, scoring.per_year) or 0.0
-    return RandomPortfolioTest(float(np.mean(sharpes < own)), sharpes)
+class RandomPortfolios:
+    """The market that a history was made on. Moments count half bars: a bar's open, its close."""
+
+    def __init__(self, history: History) -> None:
+        bars = history.bars
+        # By name, so that the order of the data's columns makes no difference.
+        self._by_name = order = np.argsort(bars.symbols)
+        closes = bars.last_close[history.opened :, order]
+        opens = bars.open[history.opened :, order]
+        self._prices = np.stack([np.where(np.isnan(opens), closes, opens), closes], axis=1)
+        self._prices = self._prices.reshape(-1, len(order))[1:].astype(np.float32)
+        self.is_possible = not (self._prices <= 0).any() and len(closes) > 2
+        priced = ~np.isnan(bars.close[history.opened :, order])
+        self._can_hold = ~np.isnan(closes[:-1]) & np.logical_or.accumulate(priced[:0:-1])[::-1]
+        if bars.members is not None:
+            self._can_hold &= bars.members[history.opened : -1, order]
+        # The bars fall into eras, in each of which the same symbols can be held.
+        changes = np.append(True, (self._can_hold[1:] != self._can_hold[:-1]).any(axis=1))
+        self._era, self._can_hold = changes.cumsum() - 1, self._can_hold[changes]
+        self._listed = np.argsort(~self._can_hold, axis=1, kind="stable")
+        with np.errstate(invalid="ignore", divide="ignore"):
+            moves = np.nan_to_num(np.diff(np.log(self._prices), axis=0), copy=False)
+        self._growth = np.vstack(
+            [np.zeros_like(moves[:1]), moves.cumsum(axis=0, dtype=float)]
+        ).astype(np.float32)
+
+    def test(
+        self, history: History, idle: int, per_year: float, seed: int
+    ) -> RandomPortfolioTest | None:
+        """After the first `idle` returns. None if a price reaches zero, as a future's can."""
+        count = len(history.returns) - idle
+        if not self.is_possible or count < 3:
+            return None
+        edges = idle + np.arange(min(PERIODS, count) + 1) * count // min(PERIODS, count)
+        slot, traded, start, stop, weight = self._holdings(history, 2 * edges)
+        period = np.searchsorted(2 * edges, start, side="right") - 1
+        per_year *= (len(edges) - 1) / count
+        rng, span = np.random.default_rng(seed), 2 * count
+        # The real weights without their own drift, which a drawn symbol replaces with its own.
+        undrifted = weight * np.exp(self._growth[traded, slot] - self._growth[start, slot])
+        exposure = np.bincount(period, np.abs(weight) * (stop - start), len(edges) - 1)
+        growth, sharpes = self._growth[2 * idle :], []
+        traded, start, stop = (each - 2 * idle for each in (traded, start, stop))
+        # Twice over, so that what is delayed past the end wraps round to the start.
+        growth = np.vstack([growth, growth[1:] + (growth[-1] - growth[0])]).ravel()
+        width = len(self._by_name)
+        traded, start_at, stop_at = traded * width, start * width, stop * width
+        for _ in range(int(np.clip(MAX_WORK / max(len(slot), 1), MIN_DRAWS, DRAWS))):
+            # With a longer delay, the last trades would land on the bars just before them, which
+            # they were chosen from: that would be look-ahead.
+            delay = 2 * int(rng.integers(1, math.ceil(count / 2)))
+            era = self._era[idle + (start + delay) % span // 2]
+            drawn = self._drawn(slot, era, rng) + delay * width
+            before = growth[start_at + drawn]
+            held = undrifted * np.exp(before - growth[traded + drawn])
+            earned = np.bincount(
+                period, held * np.expm1(growth[stop_at + drawn] - before), len(exposure)
+            )
+            gross = np.bincount(period, np.abs(held) * (stop - start), len(exposure))
+            sharpes.append(sharpe(earned * exposure / np.maximum(gross, 1e-300), per_year) or 0.0)
+        own = np.multiply.reduceat(1 + history.gross_returns, edges[:-1]) - 1
+        least_spread = MIN_SPREAD * math.sqrt(per_year / len(own))
+        return RandomPortfolioTest(sharpe(own, per_year) or 0.0, np.array(sharpes), least_spread)
+
+    def _holdings(self, history: History, edges: Indices) -> tuple[AnyArray, ...]:
+        """Each position, cut at its trades and at the `edges` of periods.
+
+        For each piece: its symbol by name, the moments of its last trade, its start and its stop,
+        and its worth at the start over the equity with which its period began.
+        """
+        fills, bars = history.fills, history.bars
+        slots = np.argsort(self._by_name)[fills["column"]]
+        cell = fills["bar"], fills["column"]
+        price = fills["price"] * (1 - fills["slippage"] / fills["value"])
+        # A fill within the bar counts as at the open if it adds to a position, else the close.
+        adds = (fills["position"] * fills["units"] > 0) & ~np.isclose(price, bars.close[cell])
+        at_open = bars.opened[cell] & (adds | np.isclose(price, bars.open[cell]))
+        moments = (2 * (fills["bar"] - history.opened) - at_open).clip(edges[0])
+        # One rising key for symbol and moment.
+        order, stride = np.argsort(slots, kind="stable"), edges[-1] + 1
+        trades = np.maximum.accumulate((slots * stride + moments)[order])
+        cuts = np.union1d(trades, np.add.outer(np.unique(slots) * stride, edges))
+        latest = trades.searchsorted(cuts[:-1], side="right") - 1
+        slot, start = np.divmod(cuts[:-1], stride)
+        units = fills["position"][order][latest]
+        kept = (
+            (latest >= 0) & (trades[latest] // stride == slot) & (units != 0) & (start < edges[-1])
+        )
+        slot, start, stop = slot[kept], start[kept], cuts[1:][kept] % stride
+        rows, columns = history.opened + (start + 1) // 2, self._by_name[slot]
+        worth = history.instruments.in_money(units[kept] * self._prices[start, slot], rows, columns)
+        equity = history.curve[edges[edges.searchsorted(start, side="right") - 1] // 2]
+        return slot, trades[latest[kept]] % stride, start, stop, worth / equity
+
+    def _drawn(self, slot: Indices, era: Indices, rng: np.random.Generator) -> Indices:
+        """A shuffle of the symbols, among those that can be held in each piece's era.
+
+        Cycle walking: applying a permutation until it lands on such a symbol permutes those.
+        """
+        shuffle, anywhere = rng.permutation(len(self._by_name)), rng.random(len(self._by_name))
+        drawn: Indices = shuffle[slot]
+        lost = np.flatnonzero(~self._can_hold[era, drawn]) if not self._can_hold.all() else slot[:0]
+        for _ in range(6):
+            drawn[lost] = shuffle[drawn[lost]]
+            lost = lost[~self._can_hold[era[lost], drawn[lost]]]
+        places = anywhere[slot[lost]] * self._can_hold.sum(axis=1)[era[lost]]
+        drawn[lost] = self._listed[era[lost], places.astype(int)]
+        return drawn

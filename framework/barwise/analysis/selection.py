@@ -94,6 +94,7 @@ class Superiority(NamedTuple):
     any_p: float
     winner_p: float
     winner_p_alone: float  # as if nothing else had been tried
+    level: float  # the p-value alone that the luckiest candidate reaches one time in twenty
 
 
 class Rivals(NamedTuple):
@@ -117,12 +118,14 @@ def best_of_many(own: Track, baseline: Track, rivals: Rivals, seed: int) -> Supe
         lead, naive = Summaries(summarize(t, neutral) for t in (own, baseline)).sharpe_terms()
         leads = (chunk.sharpe_terms() - naive for chunk in rivals.summaries(neutral))
         tests.append(superior_predictive_ability(leads, lead - naive, len(own.excess), seed))
-    any_p, winner_p, alone = np.max(tests, axis=0).tolist()
+    any_p, winner_p, alone, _ = np.max(tests, axis=0).tolist()
+    level = min(test.level for test in tests)
     if rivals.is_adaptive:
         # Sidak's correction. A search that homes in on a lucky spot leaves look-alikes behind,
         # which the bootstrap would count as few.
         winner_p = max(winner_p, 1 - (1 - alone) ** rivals.tried)
-    return Superiority(any_p, winner_p, alone)
+        level = min(level, 0.05 / rivals.tried)
+    return Superiority(any_p, winner_p, alone, level)
 
 
 def superior_predictive_ability(
@@ -158,7 +161,8 @@ def superior_predictive_ability(
         share = (int(np.count_nonzero(luck >= score)) + 1) / (RESAMPLES + 1)
         return max(share, _NORMAL.cdf(-score))  # twins of naive leave no noise to count
 
-    return Superiority(p_value(best), p_value(own), _NORMAL.cdf(-own))
+    level = _NORMAL.cdf(-float(np.quantile(luck, 0.95)))
+    return Superiority(p_value(best), p_value(own), _NORMAL.cdf(-own), level)
 
 
 def overfitting_probability(grouped: Floats) -> float:

@@ -24,7 +24,7 @@ class SharpeDifference:
 def sharpe_difference(
     first: Floats, second: Floats, per_year: float, resamples: int, seed: int
 ) -> SharpeDifference:
-    """The lead of one series of excess returns over another. Neither may be constant.
+    """The lead of one series of excess returns over another. That of cash is all zeros.
 
     The percentile bootstrap is too bold on short samples, and the studentised one when a few
     large gains make the lead. So the more doubtful of the two counts.
@@ -49,7 +49,7 @@ def sharpe_difference(
 
 def _products(first: Floats, second: Floats) -> Floats:
     """The products of any two of 1, a, a^2, b, b^2: all that a lead and its error depend on."""
-    a, b = first / first.std(), second / second.std()
+    a, b = first / first.std(), second / (second.std() or 1)
     terms = (np.ones(len(a)), a, a * a, b, b * b)
     return np.column_stack([in_rows(x * y) for x in terms for y in terms])
 

@@ -5,12 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from barwise.analysis.alpha import Alpha
 from barwise.analysis.breakeven import HIGHEST_COST, BreakEven
+from barwise.analysis.challenge import Challenge
 from barwise.analysis.forecast_tests import MIN_DATES, Accuracy
 from barwise.analysis.random_portfolios import RandomPortfolioTest
 from barwise.analysis.selection import Superiority
 from barwise.analysis.sharpe import SharpeDifference
 
+CASH = "cash"
 LEVEL = 0.05
 # For the best of many. The bootstrap of a maximum is a little bold: at 0.05, the best of 400
 # moving averages passes on about 6% of random walks.
@@ -18,11 +21,21 @@ SELECTED_LEVEL = 0.025
 
 Outcome = Literal["beats", "no_evidence", "worse", "no_verdict"]
 _CLAIMS = {
-    "beats": "beats naive",
-    "no_evidence": "no evidence that it beats naive",
-    "worse": "worse than naive",
+    "beats": "beats {}",
+    "no_evidence": "no evidence that it beats {}",
+    "worse": "worse than {}",
     "no_verdict": "no verdict",
 }
+
+
+@dataclass(frozen=True)
+class Sturdiness:
+    """A win's lead under other conditions. It is None where the strategy could not be run so."""
+
+    bar_late: float | None
+    best_symbol: str | None
+    without_best_symbol: float | None
+    halves: tuple[float, float]
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +48,9 @@ class Verdict:
         lead: The difference in Sharpe ratio after costs. Its own `p_value` is not corrected.
         selection: The test of the best of many, if it was picked as such.
         forecasts: Its p-values are corrected for the number of forecasters in the run.
+        warm_up: How many bars before the first order were left out of the test.
+        challenges: Those that a significant lead has met. They end at the first that it failed.
+        is_free: Whether a win was had without any trading costs.
         cautions: What the outcome alone would hide.
     """
 
@@ -48,6 +64,12 @@ class Verdict:
     luck: RandomPortfolioTest | None = None
     break_even: BreakEven | None = None
     cautions: tuple[str, ...] = ()
+    baseline: str = "naive"
+    alpha: Alpha | None = None
+    warm_up: int = 0
+    challenges: tuple[Challenge, ...] = ()
+    is_free: bool = False
+    sturdiness: Sturdiness | None = None
 
     @property
     def beats_naive(self) -> bool | None:
@@ -55,14 +77,16 @@ class Verdict:
 
     @property
     def claim(self) -> str:
-        return _CLAIMS[self.outcome]
+        if failed := [each for each in self.challenges if not each.passed]:
+            return f"ahead of {self.baseline}, but {failed[0].objection}"
+        return _CLAIMS[self.outcome].format(self.baseline) + " before costs" * self.is_free
 
     @property
     def grounds(self) -> str:
         if self.reason or self.lead is None:
             return self.reason or ""
         interval = f"95% interval {self.lead.low:+.2f} to {self.lead.high:+.2f}"
-        return f"Sharpe {self.lead.value:+.2f}, {interval}, {_p(self.p_value or 1.0)}"
+        return f"Sharpe difference {self.lead.value:+.2f}, {interval}, {_p(self.p_value or 1.0)}"
 
     @property
     def sentence(self) -> str:
@@ -72,19 +96,36 @@ class Verdict:
     def details(self) -> list[str]:
         """A line for each further finding."""
         lines = [f"Caution: {caution}" for caution in self.cautions]
+        if self.warm_up:
+            lines.append(f"Judged from the first order. Earlier bars left out: {self.warm_up:,}")
+        for each in self.challenges:
+            lines.append(f"Challenge {'passed' if each.passed else 'failed'}: {each.finding}")
+        if self.sturdiness:
+            lines.append(f"Sturdiness: {_about_sturdiness(self.sturdiness)}")
+        if alpha := self.alpha:
+            found = (
+                "above zero"
+                if alpha.low > 0
+                else "below zero"
+                if alpha.high < 0
+                else "no evidence of any"
+            )
+            interval = f"95% interval {alpha.low:+.1%} to {alpha.high:+.1%}"
+            figures = f"{alpha.value:+.1%} a year, {interval}, beta {alpha.beta:z.2f}"
+            lines.append(f"Alpha against naive: {found} ({figures})")
         if self.forecasts:
             lines += _about_forecasts(self.forecasts)
         if self.luck:
             lines.append(
                 f"Luck: ahead of {self.luck.rank:.0%} of {len(self.luck.sharpes)} random "
-                "strategies with its exposure and turnover"
+                "strategies with its exposure and turnover, before costs"
             )
         if self.break_even:
-            lines.append(f"Break-even: {_about_costs(self.break_even)}")
+            lines.append(f"Break-even: {_about_costs(self.break_even, self.baseline)}")
         return lines
 
     def to_dict(self) -> dict[str, Any]:
-        lead, luck = self.lead, self.luck
+        lead, luck, sturdy = self.lead, self.luck, self.sturdiness
         return {
             "beats_naive": self.beats_naive,
             "p_value": self.p_value,
@@ -98,6 +139,13 @@ class Verdict:
             "forecasts": self.forecasts and _forecasts_dict(self.forecasts),
             "luck": luck and _luck_dict(luck),
             "break_even": self.break_even and asdict(self.break_even),
+            "baseline": self.baseline,
+            "alpha": self.alpha and asdict(self.alpha),
+            "warm_up": self.warm_up,
+            "challenges": {
+                c.name: {"passed": c.passed, "finding": c.finding} for c in self.challenges
+            },
+            "sturdiness": sturdy and asdict(sturdy) | {"halves": list(sturdy.halves)},
         }
 
     def __repr__(self) -> str:
@@ -134,10 +182,22 @@ def _about_forecasts(found: Accuracy) -> list[str]:
     return lines
 
 
-def _about_costs(found: BreakEven) -> str:
+def _about_sturdiness(found: Sturdiness) -> str:
+    leads = {"with every order a bar late": found.bar_late}
+    if found.best_symbol is not None:
+        leads[f"without {found.best_symbol}"] = found.without_best_symbol
+    leads |= zip(("in the first half", "in the second"), found.halves, strict=True)
+    shown = (
+        f"{'unknown' if lead is None else format(lead, '+.2f')} {how}"
+        for how, lead in leads.items()
+    )
+    return f"its lead is {', '.join(shown)}"
+
+
+def _about_costs(found: BreakEven, baseline: str) -> str:
     paid = f"it paid {found.paid * 1e4:,.1f} bp"
     if found.cost is None:
-        return f"still ahead of naive at {HIGHEST_COST * 1e4:.0f} bp of each trade ({paid})"
+        return f"still ahead of {baseline} at {HIGHEST_COST * 1e4:.0f} bp of each trade ({paid})"
     if found.cost == 0:
         return f"none, it has no lead even without trading costs ({paid})"
     return f"its lead is gone at a cost of {found.cost * 1e4:,.1f} bp of each trade ({paid})"

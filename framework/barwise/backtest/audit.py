@@ -2,8 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -12,13 +12,15 @@ import numpy as np
 from barwise.backtest.context import BacktestContext, allocator_of
 from barwise.backtest.decisions import Decision, Recorder
 from barwise.backtest.stress_data import with_flat_prices, with_gaps, with_late_listings
-from barwise.core.arrays import Floats
+from barwise.core.arrays import AnyArray, Floats, read_only
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 from barwise.core.errors import BarwiseError, LookAheadError, PluginError
 from barwise.lookahead.differences import first_difference
 from barwise.lookahead.outputs import computed_features
+from barwise.lookahead.outside import OutsideState, outside_data
 from barwise.lookahead.perturbations import perturbed
+from barwise.lookahead.state import differing_attributes
 from barwise.simulator.engine import PreparedStrategy
 from barwise.trading.strategy import Strategy
 
@@ -36,6 +38,7 @@ class _Replay(NamedTuple):
     decisions: list[Decision]
     forecasts: dict[int, Floats]
     called: list[int]
+    features: Mapping[str, AnyArray] | None  # if computing them left no trace anywhere
 
 
 class Audit:
@@ -76,20 +79,24 @@ class Audit:
             )
 
     def _perturbed(self) -> str | None:
-        for cut in self._cuts():
+        for number, cut in enumerate(self._cuts()):
             for future in ("higher", "lower"):
                 context = self.context.on(perturbed(self.bars, cut, future))
-                if difference := self._difference(self._replay(context, cut), cut):
+                if difference := self._difference(
+                    self._replay(context, cut, reuses=number > 0), cut
+                ):
                     raise LookAheadError(
                         f"Strategy '{self.name}' looks ahead. With other prices after "
                         f"{self._time(cut - 1)}, {difference}. Read prices only through the "
                         "arrays of `market`, and pass nothing from features() but its result."
                     )
+        if source := outside_data(self.strategy):
+            return f"it uses {source}, which may know the future, and which no other prices change"
         return None if self._active_bars else "it made no order or forecast to compare"
 
     def _endure(self, stress: str, bars: Bars) -> None:
         try:
-            self.context.on(bars).run(self.strategy, self.name)
+            self.context.on(bars).run(self.strategy, self.name, thorough=stress == "late listings")
         except BarwiseError as error:
             error.args = (f"With {stress} put into the data: {error}",)
             raise
@@ -114,10 +121,25 @@ class Audit:
                 rows.add(row)
         return sorted(row + 1 for row in rows if row + 1 < len(self.bars))
 
-    def _replay(self, context: BacktestContext, until: int | None = None) -> _Replay:
+    def _replay(
+        self, context: BacktestContext, until: int | None = None, reuses: bool = False
+    ) -> _Replay:
+        """If it `reuses`, the real features serve up to `until`: they have passed their check."""
         # Not `context.prepare`: its recomputations would hide what features() leaves in a module.
         strategy = context.fresh(self.strategy, self.name)
-        features = computed_features(strategy, context.bars, self.name)
+        outside, real = OutsideState(strategy), self._real.features if reuses else None
+        if real is None:
+            features = computed_features(strategy, context.bars, self.name)
+        else:  # their later rows in reverse, for a strategy that reads past its view
+            features = {
+                n: read_only(np.concatenate([f[:until], f[until:][::-1]])) for n, f in real.items()
+            }
+        unused = context.fresh(self.strategy, self.name)
+        is_pure = not (outside.has_changed or differing_attributes(strategy, unused))
+        if outside.has_stale_cache(
+            partial(context.fresh, self.strategy, self.name), context.bars, self.name
+        ):
+            outside.restore()
         simulation = context.simulation()
         recorder = Recorder(strategy, simulation)
         allocator = allocator_of(strategy, context.registry)
@@ -126,7 +148,9 @@ class Audit:
         if said := simulation.finish().forecasts:
             some = ~np.isnan(said.prices).all(axis=1)
             forecasts = dict(zip(said.made[some].tolist(), said.prices[some], strict=True))
-        return _Replay(recorder.decisions, forecasts, recorder.called)
+        return _Replay(
+            recorder.decisions, forecasts, recorder.called, features if is_pure else None
+        )
 
     def _difference(self, other: _Replay, cut: int) -> str | None:
         """How `other` departs from the real run before `cut`, if it does."""

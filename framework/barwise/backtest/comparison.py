@@ -1,14 +1,15 @@
 """Strategies side by side with the baseline."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from barwise.analysis.verdict import Verdict
 from barwise.backtest.context import check_arguments
 from barwise.backtest.output_folder import check_folder, write_folder
 from barwise.backtest.plan import Plan, make_plan
+from barwise.backtest.progress import Progress, silent
 from barwise.backtest.provenance import provenance
+from barwise.backtest.reruns import Rerunnable, StrategyRun
 from barwise.backtest.result import Result
 from barwise.backtest.verdicts import verdicts_on
 from barwise.config.runfile import BASELINE, RunFile
@@ -31,9 +32,6 @@ RUN_FILES = (
     *("fills.csv", "orders.csv", "trades.csv", "records-*.csv"),
 )
 
-# Told what is being done, how many steps are finished, and how many there are.
-Progress = Callable[[str, int, int], None]
-
 
 def run(
     path: str | Path | Mapping[str, Any],
@@ -51,8 +49,12 @@ def run(
     return run_and_save(RunFile.read(path).with_values(set or {}), out)
 
 
-def compare(strategies: Mapping[str, Strategy], bars: Bars, **settings: Any) -> Comparison:
-    """Run strategies, given by label, beside the baseline. Keywords are those of `simulate`.
+def compare(
+    strategies: Mapping[str, Strategy], bars: Bars, baseline: str = BASELINE, **settings: Any
+) -> Comparison:
+    """Run strategies, given by label, beside naive. Keywords are those of `simulate`.
+
+    `baseline` is the rival in the verdicts: naive, cash, benchmark or one of the labels.
 
     >>> bw.compare({"ten": BuyTen()}, bars, commission={"rate": 0.001}).verdicts["ten"].sentence
     'ten: no verdict (too few bars: 4 returns, and 50 are needed)'
@@ -61,11 +63,11 @@ def compare(strategies: Mapping[str, Strategy], bars: Bars, **settings: Any) -> 
         raise BarwiseError("compare needs strategies by label, as in {'trend': Trend()}.")
     check_arguments("compare", strategies.values(), bars)
     validate(Settings, settings)
-    return run({"data": bars, "strategies": dict(strategies), **settings})
+    return run({"data": bars, "strategies": dict(strategies), "baseline": baseline, **settings})
 
 
 def run_and_save(
-    run_file: RunFile, out: str | Path | None, progress: Progress = lambda step, done, total: None
+    run_file: RunFile, out: str | Path | None, progress: Progress = silent
 ) -> Comparison:
     if out is not None:
         check_folder(Path(out), RUN_FILES)
@@ -75,7 +77,7 @@ def run_and_save(
         progress(label, done, steps)
         results[label] = plan.context.run(strategy, label)
     progress("verdict and report", steps - 1, steps)
-    comparison = Comparison(plan, results)
+    comparison = Comparison(plan, results, progress)
     if out is not None:
         comparison.save(out)
     return comparison
@@ -94,26 +96,34 @@ def flattering_settings(config: BrokerConfig) -> list[str]:
 
 
 class Comparison:
-    """Results by label, the baseline last. `comparison["label"]` is one of them.
+    """Results by label, naive last. `comparison["label"]` is one of them.
 
     >>> comparison = bw.compare({"ten": BuyTen()}, bars, cash=2000)
     >>> comparison["ten"].metrics["final_equity"], comparison.verdicts["ten"].outcome
     (2080.0, 'no_verdict')
 
     Attributes:
-        verdicts: The verdict on each strategy but the baseline.
+        verdicts: The verdict on each strategy but naive.
         provenance: The resolved run file, the versions, and a hash of the data.
         warnings: Settings that flatter every strategy.
         notes: What a reader should know about the run as a whole.
     """
 
-    def __init__(self, plan: Plan, results: dict[str, Result]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        results: dict[str, Result],
+        progress: Progress,
+        accounts: Mapping[str, Rerunnable] | None = None,
+    ) -> None:
         self.name = plan.run_file.name
         self.results = results
-        self.baseline = results[BASELINE]
-        rivals = {label: result for label, result in results.items() if label != BASELINE}
-        seed = plan.context.settings.seed
-        self.verdicts: dict[str, Verdict] = verdicts_on(rivals, self.baseline, seed)
+        self.naive = results[BASELINE]
+        runs = {
+            label: StrategyRun(plan.context, each, label) for label, each in plan.strategies.items()
+        }
+        baseline = str(plan.run_file.keys.get("baseline", BASELINE))
+        self.verdicts = verdicts_on(results, {**runs, **(accounts or {})}, baseline, progress)
         self.provenance = provenance(plan)
         self.warnings = flattering_settings(plan.context.config)
         self.notes = [*plan.context.bars.notes, *self.warnings]
@@ -136,14 +146,14 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of result.json."""
-        history = self.baseline.history
+        history = self.naive.history
         return {
             "format": FORMAT,
             "start": show_time(history.bars.local_time[history.first]),
             "end": show_time(history.bars.local_time[-1]),
             "bars": len(history.bars) - history.first,
             "symbols": len(history.bars.symbols),
-            "periods_per_year": self.baseline.scoring.per_year,
+            "periods_per_year": self.naive.scoring.per_year,
             "fill": self.provenance["run_file"]["fill"],
             "notes": self.notes,
             "strategies": {

@@ -6,12 +6,15 @@ from typing import Any
 import cloudpickle
 
 from barwise.config.plugin_files import plugin_modules
+from barwise.config.registry import Registry
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, memoryview):  # the simulator's quick views of whole arrays
             return memoryview, (value.obj,)
+        if isinstance(value, Registry):  # it loads its files anew
+            return Registry, (value.folder,)
         return super().reducer_override(value)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from barwise.backtest.baselines import check_baseline
 from barwise.backtest.context import BacktestContext, allocator_of
 from barwise.config.registry import Registry
 from barwise.config.runfile import BASELINE, RunFile, RunSettings
@@ -24,9 +25,11 @@ class Plan:
 
 
 def make_plan(run_file: RunFile) -> Plan:
-    labels = [label for label in run_file.settings().strategies if label != BASELINE]
+    settings = run_file.settings()
+    labels = [label for label in settings.strategies if label != BASELINE]
     registry = Registry(run_file.folder)
     with run_file.locating_errors():
+        check_baseline(settings.baseline, labels, settings.benchmark)
         # The strategies first, since data is slower to fail.
         strategies = {each: make_strategy(run_file, each, registry) for each in [*labels, BASELINE]}
         return Plan(run_file, make_context(run_file, registry), strategies)

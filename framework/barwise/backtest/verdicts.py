@@ -6,29 +6,54 @@ from dataclasses import replace
 from barwise.analysis.bootstrap import RESAMPLES
 from barwise.analysis.breakeven import break_even
 from barwise.analysis.forecast_tests import Accuracy, accuracy
-from barwise.analysis.judge import Contest, holm, judge, less_flattering_pair
-from barwise.analysis.random_portfolios import random_portfolio_test, symbol_returns
+from barwise.analysis.judge import Contest, compared_returns, holm, judge
+from barwise.analysis.random_portfolios import RandomPortfolios
 from barwise.analysis.verdict import Verdict
+from barwise.backtest.baselines import UNTRADED, Baseline
+from barwise.backtest.challenges import Challenger
+from barwise.backtest.progress import Progress
+from barwise.backtest.reruns import Rerunnable
 from barwise.backtest.result import Result
+from barwise.config.runfile import BASELINE
 
 ABSURD_MASE = 10
 
 
-def verdicts_on(results: Mapping[str, Result], baseline: Result, seed: int) -> dict[str, Verdict]:
-    """`results` do not include the baseline."""
-    contests = [Contest(label, result.track, baseline.track) for label, result in results.items()]
+def verdicts_on(
+    results: Mapping[str, Result],
+    accounts: Mapping[str, Rerunnable],
+    baseline: str,
+    progress: Progress,
+) -> dict[str, Verdict]:
+    """On every result but naive's. `accounts` can make each of them again."""
+    naive, context = results[BASELINE], accounts[BASELINE].context
+    seed, contests = context.settings.seed, []
+    results = {label: result for label, result in results.items() if label != BASELINE}
+    for label, result in results.items():
+        name = BASELINE if label == baseline else baseline  # the baseline itself meets naive
+        rival = Baseline(name, context, None if name in UNTRADED else accounts[name])
+        track = results.get(name, naive).track if rival.account else rival.untraded_track()
+        challenger = Challenger(accounts[label], rival, progress, known=(result, track))
+        contests.append(Contest(label, result.track, name, track, naive.track, challenger))
     # Enough resamples that the smallest p-value survives the correction.
     judged = judge(contests, seed, max(RESAMPLES, 100 * len(results)))
-    returns = symbol_returns(baseline.history) if any(each.lead for each in judged) else None
+    market = RandomPortfolios(naive.history) if any(each.lead for each in judged) else None
     forecasts = _forecast_tests(results, seed)
     verdicts = {}
-    for verdict, (label, result) in zip(judged, results.items(), strict=True):
-        if verdict.lead:
-            pair = less_flattering_pair(result.track, baseline.track)
+    for verdict, contest in zip(judged, contests, strict=True):
+        label, own_track = contest.name, contest.own
+        if verdict.lead and market:
+            history, pair = results[label].history, compared_returns(own_track, contest.baseline)
+            other = (
+                None
+                if verdict.baseline in UNTRADED
+                else results.get(verdict.baseline, naive).history
+            )
+            luck = market.test(history, own_track.idle, own_track.per_year, seed)
             verdict = replace(
                 verdict,
-                break_even=break_even(result.history, baseline.history, pair),
-                luck=random_portfolio_test(result.history, returns, result.scoring, seed),
+                break_even=break_even(history, other, pair),
+                luck=luck if luck and luck.has_choice else None,
             )
         own, cautions = forecasts.get(label), verdict.cautions
         if own and own.mase > ABSURD_MASE:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from barwise.backtest.comparison import Progress
+    from barwise.backtest.progress import Progress
     from barwise.config.runfile import RunFile
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The run file.", show_default=False)]

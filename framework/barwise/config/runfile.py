@@ -25,6 +25,7 @@ class RunSettings(Settings):
     strategies: dict[str, dict[str, Any] | Strategy | None] = Field(
         {}, description="Parameters by label. `use` names the plugin, and defaults to the label."
     )
+    baseline: str = Field(BASELINE, description="The rival: naive, cash, benchmark or a label.")
     sweep: SweepSettings | None = Field(None, description="Values to try, by dotted key.")
     folder: str | None = Field(None, description="Where paths start, if not beside this file.")
 

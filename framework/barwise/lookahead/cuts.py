@@ -58,7 +58,7 @@ def plan_probes(events: Iterable[Flags], bars: Bars, thorough: bool) -> list[Pro
 
     last = max((_last_cut(each) for each in events), default=count - 1)
     probes = {Probe(cut, cut): None for cut in (1, *firsts, last)}
-    probes |= {Probe(cut, cut): None for cut in _sharpest_spike(bars)}
+    probes |= {Probe(cut, cut): None for cut in (*_sharpest_spike(bars), *_first_exits(bars))}
     sparse = [each for each in cuts if _is_sparse(each)]
     # Another future can stop a signal that fired, or fire one that did not. Features that move on
     # every bar share a cut, after all have begun.
@@ -122,6 +122,17 @@ def _sharpest_spike(bars: Bars) -> Iterator[int]:
     there, back = moves[rows, columns], moves[rows + 1, columns]
     if len(rows):
         yield int(rows[np.minimum(np.abs(there), -np.sign(there) * back).argmax()]) + 2
+
+
+def _first_exits(bars: Bars) -> Iterator[int]:
+    """Just before the first symbol leaves the universe, and before the first one's prices end."""
+    if bars.members is not None:
+        yield from (
+            np.flatnonzero((bars.members[:-1] > bars.members[1:]).any(axis=1))[:1] + 1
+        ).tolist()
+    if len(ended := np.flatnonzero(np.isnan(bars.close[-1]))):
+        silent = (~np.isnan(bars.close[::-1, ended])).argmax(axis=0)
+        yield from [len(bars) - int(silent.max())] if silent.any() else ()
 
 
 def _holes(bars: Bars) -> Iterator[int]:

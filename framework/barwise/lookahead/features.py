@@ -7,8 +7,9 @@ The proof is a difference between two full-length histories that share their pas
 
 import copy
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,8 @@ from barwise.core.errors import BarwiseError, LookAheadError, PluginError
 from barwise.lookahead.cuts import SMALL, Probe, affordable, events_of, plan_probes, symbol_cuts
 from barwise.lookahead.differences import differences, first_difference
 from barwise.lookahead.outputs import computed_features
-from barwise.lookahead.perturbations import Future, perturbed, without
+from barwise.lookahead.outside import OutsideState
+from barwise.lookahead.perturbations import FUTURES, Future, perturbed, without
 from barwise.lookahead.state import differing_attributes, private_copy, withhold
 from barwise.trading.strategy import Strategy
 
@@ -35,10 +37,16 @@ def checked_features(
     if getattr(strategy.features, "__func__", None) is Strategy.features:
         return {}
     unused = private_copy(strategy)
+    outside = OutsideState(strategy)
     features = computed_features(strategy, bars, name)
     if len(bars) > 1:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            _Check(strategy, unused, bars, name, features).run(thorough)
+            is_stale = outside.has_stale_cache(partial(copy.deepcopy, unused), bars, name)
+            if is_stale:
+                outside.restore()
+            _Check(strategy, unused, bars, name, features, outside if is_stale else None).run(
+                thorough
+            )
     return features
 
 
@@ -54,6 +62,7 @@ class _Check:
     bars: Bars
     name: str
     features: Mapping[str, AnyArray]
+    stale: OutsideState | None  # emptied after each computation, if it caches the features
     failure: BarwiseError | None = None
     lengths_that_work: set[int] = field(default_factory=set)
 
@@ -71,7 +80,7 @@ class _Check:
                 suspects |= differing_attributes(self.strategy, outcome.strategy, unsuspected)
             changes = self._changes(outcome, probe.cut)
             if changes.keys() - need_all_bars:
-                self._perturb(probe.cut, len(self.bars), ["higher", "lower", "blank"])
+                self._perturb(probe.cut, len(self.bars), FUTURES)
                 if len(self.bars) not in self.lengths_that_work:  # nothing has cleared it
                     raise self._error(*next(iter(changes.items())), probe.cut)
                 need_all_bars |= changes.keys()
@@ -137,6 +146,9 @@ class _Check:
         except BarwiseError as error:
             self.failure = error
             return None
+        finally:
+            if self.stale:
+                self.stale.restore()
         return _Outcome(strategy, features)
 
     def _changes(self, outcome: _Outcome, cut: int) -> dict[str, tuple[int, ...]]:
@@ -154,7 +166,7 @@ class _Check:
         return filter(None, (self._recompute(Probe(cut, length, future)) for future in futures))
 
     def _perturb(
-        self, cut: int, length: int, futures: list[Future], need_all_bars: Iterable[str] = ()
+        self, cut: int, length: int, futures: Sequence[Future], need_all_bars: Iterable[str] = ()
     ) -> None:
         """Raise if another future changes a feature before `cut`."""
         for outcome in self._outcomes(cut, length, futures):
@@ -166,7 +178,7 @@ class _Check:
                 return
 
     def _from_later_bars(self, suspects: set[str]) -> set[str]:
-        outcomes = self._outcomes(1, len(self.bars), ["higher", "lower", "blank"])
+        outcomes = self._outcomes(1, len(self.bars), FUTURES)
         found = [differing_attributes(self.strategy, each.strategy, suspects) for each in outcomes]
         return set().union(*found) if found else suspects
 

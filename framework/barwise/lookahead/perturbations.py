@@ -2,22 +2,24 @@
 
 import random
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from barwise.core.arrays import AnyArray, Flags, Floats
 from barwise.core.bars import Bars
 
-Future = Literal["higher", "lower", "blank"]
+Future = Literal["higher", "lower", "blank", "full"]
+FUTURES: tuple[Future, ...] = get_args(Future)
 
 
 def perturbed(bars: Bars, cut: int, future: Future) -> Bars:
     """A copy that has the first `cut` bars, and nothing of the real ones after them.
 
     A "higher" or "lower" future jumps about on that side of the last known values. It keeps the
-    calendar, the members and the missing bars, by which the engine tells a delisting from a gap.
-    A "blank" one keeps only the calendar.
+    calendar and the missing bars, by which the engine tells a delisting from a gap. In the first
+    every symbol is a member, and in the second none. A "blank" future has no bars at all, and a
+    "full" one has every bar of every symbol: whoever is really to leave or to join, one differs.
     """
     tables = {name: getattr(bars, name) for name in ("open", "close", "volume", "share_factor")}
     changes: dict[str, Any] = {
@@ -34,12 +36,12 @@ def perturbed(bars: Bars, cut: int, future: Future) -> Bars:
         name: _altered(table, cut, future, offset)
         for offset, (name, table) in enumerate(bars.extras.items(), len(tables))
     }
+    changes["open"][:cut][~bars.opened[:cut]] = np.nan
     if not bars.has_opens:
         del changes["open"]
-    if future == "blank":
-        members = bars.members
-        known = np.arange(len(bars))[:, np.newaxis] < cut
-        changes["members"] = None if members is None else members & known
+    if bars.members is not None:
+        changes["members"] = members = bars.members.copy()
+        members[cut:] = future in ("higher", "full")
     return bars.replace(**changes)
 
 
@@ -57,11 +59,11 @@ def _altered(table: Floats, cut: int, future: Future, offset: int) -> Floats:
     altered[:cut] = table[:cut]
     if future != "blank":
         level = _last_known(table, cut)
-        factors = np.roll(_factors(), 97 * offset) ** (1 if future == "higher" else -1)
+        factors = np.roll(_factors(), 97 * offset) ** (-1 if future == "lower" else 1)
         later = np.resize(factors, table[cut:].shape)
         later -= 1
         later *= np.where(level == 0, 1, np.abs(level))
-        np.add(later, level, out=altered[cut:], where=~np.isnan(table[cut:]))
+        np.add(later, level, out=altered[cut:], where=~np.isnan(table[cut:]) | (future == "full"))
     return altered
 
 

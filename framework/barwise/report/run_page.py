@@ -35,11 +35,11 @@ def run_page(comparison: Comparison) -> str:
     shown = [*islice(verdicts, MAX_SECTIONS - 1), BASELINE]
     colors = charts.colors(results)
     own_figures = _own_figures({label: results[label] for label in shown})
-    data_notes = comparison.baseline.history.bars.notes
+    data_notes = comparison.naive.history.bars.notes
     return render(
         "run.html",
         title=comparison.name,
-        span=span(comparison.baseline.history),
+        span=span(comparison.naive.history),
         verdicts=verdicts,
         warnings=comparison.warnings,
         colors={label: colors[label] for label in results},
@@ -106,7 +106,7 @@ def _cost_rows(results: Mapping[str, Result]) -> Rows:
 
 
 def _section(result: Result, verdict: Verdict | None, color: str) -> dict[str, Any]:
-    history, sharpe = result.history, result.metrics["sharpe"] or 0.0
+    history = result.history
     months = monthly_returns(history)
     sizes = [abs(value) for row in months.values() for value in row[:12] if value]
     unfilled = (order for order in history.orders if order.status in (REFUSED, EXPIRED, SHRUNK))
@@ -114,7 +114,9 @@ def _section(result: Result, verdict: Verdict | None, color: str) -> dict[str, A
     return {
         "months": months,
         "large_month": float(np.quantile(sizes, 0.95)) if sizes else 1.0,
-        "luck": verdict and verdict.luck and charts.luck_chart(verdict.luck, sharpe, color),
+        "luck": verdict
+        and verdict.luck
+        and charts.luck_chart(verdict.luck, verdict.luck.own, color),
         "fills": charts.fills_chart(result),
         "notes": result.notes,
         "orders": [(show_time(history.bars.local_time[o.bar]), o) for o in orders[:MAX_ORDERS]],

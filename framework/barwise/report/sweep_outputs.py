@@ -5,14 +5,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import yaml
 
 from barwise.backtest.output_folder import Content
 from barwise.config.document import Number
+from barwise.core.bars import Bars
+from barwise.data import DataSource
 from barwise.report.spreadsheet import write_csv
 from barwise.report.sweep_page import sweep_page
+from barwise.simulator.costs import Commission, Slippage
 from barwise.sweeps.outcome import Sweep
 from barwise.sweeps.winners import Winner
+from barwise.trading.allocator import Allocator
 
 MAX_RUN_FILES = 100
 
@@ -26,7 +31,9 @@ def sweep_files(sweep: Sweep) -> dict[str, Content]:
     if sweep.has_repeats:
         files["seeds.csv"] = partial(write_csv, sweep.seeds)
     for number, winner in enumerate(sweep.winners[:MAX_RUN_FILES], 1):
-        if winner.values is not None:
+        if winner.values is not None and not _has_objects(
+            sweep.tried.run_file.with_values(winner.values).keys
+        ):
             name = "best.yaml" if len(sweep.winners) == 1 else f"best-{number}.yaml"
             files[name] = _best_run_file(sweep, winner)
     if sweep.comparison:
@@ -45,6 +52,13 @@ def _best_run_file(sweep: Sweep, winner: Winner) -> str:
         f"# The best of {winner.tried:,} in a sweep. Running it again on the same bars proves "
         "nothing new:\n# its verdict will not know how many were tried.\n"
     ) + yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+
+
+def _has_objects(value: Any) -> bool:
+    """Bars or a plugin that was given in Python cannot be written into a run file."""
+    if isinstance(value, dict | list | tuple):
+        return any(map(_has_objects, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Bars | DataSource | Commission | Slippage | Allocator | pd.Series)
 
 
 def _plain(value: Any) -> Any:

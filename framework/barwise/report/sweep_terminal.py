@@ -71,7 +71,7 @@ def details(winner: Winner, metric: str) -> list[str]:
             "in one half of the time is below the median in the other."
         )
     if winner.spa_p_value is not None and winner.tried > 1:
-        lines.append(f"Hansen's SPA, for any of them against naive: p = {winner.spa_p_value:.2g}.")
+        lines.append(f"Hansen's SPA, for any of them: p = {winner.spa_p_value:.2g}.")
     return lines
 
 

@@ -15,7 +15,7 @@ _STYLES = {"beats": "green", "no_evidence": "yellow", "worse": "red", "no_verdic
 
 
 def print_comparison(comparison: Comparison, console: Console) -> None:
-    say(console, span(comparison.baseline.history))
+    say(console, span(comparison.naive.history))
     console.print(*_tables(comparison, console.width))
     for verdict in comparison.verdicts.values():
         say(console, verdict.sentence, f"bold {_STYLES[verdict.outcome]}")
@@ -46,7 +46,7 @@ def _tables(comparison: Comparison, width: int) -> list[Table]:
     label_width = min(max(label.cell_len for label in labels), width // 2)
     groups: list[list[list[Text]]] = []
     room = 0
-    for name in (*_COLUMNS, *(name for name in comparison.baseline.metrics if name not in METRICS)):
+    for name in (*_COLUMNS, *(name for name in comparison.naive.metrics if name not in METRICS)):
         values = [result.metrics[name] for result in results.values()]
         only_fees = name == "costs" and values == [r.metrics["fees"] for r in results.values()]
         if only_fees or all(value is None for value in values):

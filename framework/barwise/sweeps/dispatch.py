@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from barwise.backtest.comparison import Progress
+from barwise.backtest.progress import Progress
 from barwise.core.errors import SettingError, suggest
 from barwise.sweeps.pool import Pool
 from barwise.sweeps.store import Metrics, Store
@@ -70,10 +70,11 @@ class Dispatcher:
 
     def collect_tracks(self) -> bool:
         """Run again the winners and baselines whose returns were not kept. False if none was."""
-        runs = []
+        runs: list[Run] = []
         for condition in self.trials.conditions.values():
             if best := self.objective.best(condition):
-                runs += [self.objective.typical_run(best), *condition.baseline.runs]
+                needed = filter(None, (best, condition.baseline, condition.rival))
+                runs += map(self.objective.typical_run, needed)
         runs = [run for run in runs if not (run.error or self.store.has_track(run.key))]
         jobs = [Job(run.key, run.label, run.values, False, "track") for run in runs]
         self._do(jobs, "winners", 0, len(jobs))

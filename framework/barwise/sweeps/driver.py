@@ -7,8 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from barwise.backtest.comparison import RUN_FILES, Progress, flattering_settings
+from barwise.backtest.baselines import check_baseline
+from barwise.backtest.comparison import RUN_FILES, flattering_settings
 from barwise.backtest.output_folder import STATE, check_folder
+from barwise.backtest.progress import Progress, silent
 from barwise.config.runfile import BASELINE, RunFile, RunSettings
 from barwise.config.sweep_settings import SweepSettings
 from barwise.config.validation import validate
@@ -18,6 +20,7 @@ from barwise.sweeps import space
 from barwise.sweeps.dispatch import Dispatcher
 from barwise.sweeps.folds import Fold, cut_folds, moments
 from barwise.sweeps.inputs import Inputs
+from barwise.sweeps.jury import Jury
 from barwise.sweeps.outcome import SWEEP_FILES, WALK_FILES, Sweep
 from barwise.sweeps.pool import Pool
 from barwise.sweeps.search import optuna_rounds, random_points
@@ -60,7 +63,7 @@ def run_sweep(
     out: Path | None,
     workers: int | None,
     cluster: str | None,
-    progress: Progress = lambda step, done, total: None,
+    progress: Progress = silent,
 ) -> Sweep:
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= MAX_WORKERS):
         raise BarwiseError(
@@ -101,6 +104,14 @@ class _Sweeper:
             self.axes.insert(0, self._training_windows())
         rounds = self._rounds()
         opening = next(rounds)
+        for condition in self.trials.conditions.values():
+            keys = (
+                self.run_file.keys
+                if self.folds
+                else self.run_file.with_values(condition.point.values).keys
+            )
+            name, labels = str(keys.get("baseline", BASELINE)), keys.get("strategies") or {}
+            check_baseline(name, labels, keys.get("benchmark"))
         self.inputs.find_files(self.axes)
         firsts = self._first_sound_runs()
         state = out / STATE / "sweep.sqlite" if out else None
@@ -116,7 +127,11 @@ class _Sweeper:
                 dispatcher.check_winners()
                 while not self.folds and dispatcher.collect_tracks():
                     dispatcher.check_winners()  # a run that does not repeat leaves a new winner
-            outcome = Sweep(self.trials, self.axes, self.settings, self.objective, store, self.seed)
+            is_adaptive = bool(self.settings.search and self.settings.search.method == "optuna")
+            jury = Jury(
+                self.objective, store, self.runner, self.seed, is_adaptive, workers, self.progress
+            )
+            outcome = Sweep(self.trials, self.axes, self.settings, self.objective, store, jury)
             outcome.resumed = dispatcher.resumed
             if not self.folds:
                 outcome.remarks = self._remarks()

@@ -13,10 +13,11 @@ from barwise.backtest.output_folder import write_folder
 from barwise.config.runfile import BASELINE
 from barwise.config.sweep_settings import SweepSettings
 from barwise.core.errors import BarwiseError, LookAheadError
+from barwise.sweeps.jury import Jury
 from barwise.sweeps.space import Axis, Point, value_at
 from barwise.sweeps.store import Store
 from barwise.sweeps.trials import Candidate, Condition, Run, Trials
-from barwise.sweeps.winners import Objective, Winner, judged_winners
+from barwise.sweeps.winners import Objective, Winner
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,7 +44,7 @@ class Sweep:
     settings: SweepSettings
     objective: Objective
     _store: Store
-    _seed: int
+    _jury: Jury
     resumed: int = 0
     remarks: Sequence[str] = ()
     walk: Walk | None = None
@@ -73,7 +74,9 @@ class Sweep:
         rows = [
             (candidate, self.shown(condition) | self.told_apart(candidate))
             for condition in self.tried.conditions.values()
-            for candidate in (*condition.candidates.values(), condition.baseline)
+            for candidate in filter(
+                None, (*condition.candidates.values(), condition.rival, condition.baseline)
+            )
         ]
         candidates = [candidate for candidate, _ in rows]
         runs = [run for candidate in candidates for run in candidate.runs]
@@ -95,9 +98,8 @@ class Sweep:
         """One for each condition. A walk forward has none: see `comparison`."""
         if self.is_void or self.settings.walk_forward:
             return []
-        is_adaptive = bool(self.settings.search and self.settings.search.method == "optuna")
         conditions = [(self.shown(each), each) for each in self.tried.conditions.values()]
-        return judged_winners(conditions, self.objective, self._store, self._seed, is_adaptive)
+        return self._jury.winners(conditions)
 
     @property
     def winner(self) -> Winner:

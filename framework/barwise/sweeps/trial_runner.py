@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -14,10 +14,12 @@ from barwise.analysis.selection import summarize
 from barwise.analysis.track import Track
 from barwise.backtest.context import BacktestContext
 from barwise.backtest.plan import make_context, make_strategy
+from barwise.backtest.reruns import Scenario
 from barwise.config.registry import Registry
 from barwise.config.runfile import RunFile
 from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError, LookAheadError, plugin_failure
+from barwise.data import load_data
 from barwise.sweeps.trials import fingerprint
 from barwise.trading.strategy import Strategy
 
@@ -59,7 +61,8 @@ class TrialRunner:
     run_file: RunFile
     registry: Registry
     data: Mapping[str, Bars | BarwiseError]
-    _latest: tuple[str, BacktestContext] | None = None
+    scenario: Scenario | None = None  # of a challenge, which every context then follows
+    _latest: tuple[str, BacktestContext] | None = field(default=None, init=False)
 
     def run(self, jobs: Sequence[Job]) -> list[TrialResult]:
         """The results to as many of `jobs`, from the first on, as fit into `BATCH_SECONDS`."""
@@ -77,14 +80,16 @@ class TrialRunner:
         # Most trials differ in a strategy's parameters only, and share the last one's context.
         key = fingerprint(run_file.shared_keys)
         if self._latest is None or self._latest[0] != key:
-            self._latest = key, make_context(run_file, self.registry, self._loaded)
+            context = make_context(run_file, self.registry, self._loaded)
+            self._latest = key, self.scenario.applied_to(context) if self.scenario else context
         return self._latest[1]
 
     def strategy(self, values: Mapping[str, Any], label: str) -> Strategy:
         return make_strategy(self.run_file.with_values(values), label, self.registry)
 
     def _loaded(self, section: Any, registry: Registry) -> Bars:
-        bars = self.data[fingerprint(section)]
+        # A source that was given as an object may have changed since it was loaded.
+        bars = self.data.get(fingerprint(section)) or load_data(section, registry)
         if isinstance(bars, BarwiseError):
             raise bars.with_traceback(None)
         return bars

@@ -14,10 +14,15 @@ from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from barwise.backtest.provenance import data_hash
 from barwise.config.runfile import BASELINE, RunFile
+from barwise.core.bars import Bars
 from barwise.core.errors import SettingError
 from barwise.sweeps.space import SEED_NAMES, Point, role_of
+
+_hashes: WeakKeyDictionary[Bars, str] = WeakKeyDictionary()
 
 
 @dataclass(slots=True, eq=False)
@@ -91,6 +96,7 @@ class Condition:
     point: Point
     baseline: Candidate
     candidates: dict[str, Candidate] = field(default_factory=dict)
+    rival: Candidate | None = None  # the strategy that `baseline` names, which is no candidate
 
     @property
     def values(self) -> dict[str, Any]:
@@ -139,7 +145,13 @@ class Trials:
                 continue
             spec = dict(sorted((spec or {}).items()))
             key = fingerprint([label, _without_seeds(spec)], sort=False)
-            candidate = condition.candidates.setdefault(key, Candidate(key, label, point))
+            if label == keys.get("baseline"):
+                candidate = condition.rival = condition.rival or Candidate(key, label, point)
+                if candidate.key != key:
+                    problem = f"'{label}' is the baseline, so it cannot be swept. Sweep a copy."
+                    raise SettingError(("sweep",), problem)
+            else:
+                candidate = condition.candidates.setdefault(key, Candidate(key, label, point))
             key = fingerprint([condition_key, keys.get("seed", 0), label, spec], sort=False)
             if key not in self.runs:
                 self.runs[key] = Run(key, label, point.values)
@@ -160,6 +172,8 @@ def fingerprint(value: Any, sort: bool = True) -> str:
 
 def _spelled_out(value: object) -> str:
     """For objects that were given in Python. Their `repr` may leave things out."""
+    if isinstance(value, Bars):  # whose pickle changes as it works out more of its arrays
+        return _hashes.get(value) or _hashes.setdefault(value, data_hash(value))
     try:
         return hashlib.sha256(pickle.dumps(value)).hexdigest()
     except Exception as error:

@@ -11,12 +11,17 @@ of its training window, on an account of its own, to see what it would be holdin
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from barwise.backtest.comparison import Comparison, Progress
+from barwise.backtest.baselines import UNTRADED
+from barwise.backtest.comparison import Comparison
+from barwise.backtest.context import BacktestContext
 from barwise.backtest.plan import Plan
+from barwise.backtest.progress import Progress, silent
+from barwise.backtest.reruns import Scenario
+from barwise.backtest.result import Result
 from barwise.config.runfile import BASELINE
 from barwise.core.bars import Bars
 from barwise.lookahead.state import differing_attributes
@@ -60,11 +65,45 @@ def _handover(name: str, weights: Mapping[str, float] | None = None) -> Prepared
 def walk(
     runner: TrialRunner, folds: list[Fold], choices: list[Candidate | None], progress: Progress
 ) -> Walk:
-    bars = runner.context({"benchmark": None}).bars
-    start = moments(bars, [folds[0].first])[0]
-    context = runner.context({"start": start})
-    labels = {choice.label for choice in choices if choice}
-    label = labels.pop() if len(labels) == 1 else "walk_forward"
+    start = moments(runner.context({"benchmark": None}).bars, [folds[0].first])[0]
+    context, rival = (
+        runner.context({"start": start}),
+        runner.run_file.keys.get("baseline", BASELINE),
+    )
+    strategies = {each.label: runner.strategy(each.values, each.label) for each in choices if each}
+    label = next(iter(strategies)) if len(strategies) == 1 else "walk_forward"
+    first = next(iter(strategies.values()), _Handover())
+    account = _WalkForward(replace(runner), folds, choices, label, context, first)
+    result, rows = _walked(account.runner, account, context, progress)
+    results = {label: result}
+    for other in dict.fromkeys([BASELINE] if rival in UNTRADED else [rival, BASELINE]):
+        strategies[other] = runner.strategy({}, other)
+        results[other] = context.run(strategies[other], other)
+    plan = Plan(runner.run_file, context, strategies)
+    return Walk(Comparison(plan, results, progress, {label: account}), label, rows)
+
+
+@dataclass(frozen=True)
+class _WalkForward:
+    """The account, for the challenges to make again. Its choices stay as they were made."""
+
+    runner: TrialRunner
+    folds: list[Fold]
+    choices: list[Candidate | None]
+    label: str
+    context: BacktestContext
+    strategy: Strategy
+
+    def rerun(self, scenario: Scenario) -> Result:
+        runner = replace(self.runner, scenario=scenario)
+        context = scenario.applied_to(self.context)
+        return _walked(runner, self, context, silent)[0]
+
+
+def _walked(
+    runner: TrialRunner, account: _WalkForward, context: BacktestContext, progress: Progress
+) -> tuple[Result, list[dict[str, Any]]]:
+    folds, choices, label, bars = account.folds, account.choices, account.label, context.bars
     simulation = context.simulation()
     ready = _handover(label)
     rows: list[dict[str, Any]] = []
@@ -84,13 +123,7 @@ def walk(
             ready, handover = _trade(simulation, runner, choice, opening, until)
         for number, (fold, chosen) in enumerate(tenure):
             rows.append(_row(bars, fold, chosen, handover if number == 0 else "unchanged"))
-    results = {
-        label: context.result(ready._replace(name=label), simulation),
-        BASELINE: context.run(runner.strategy({}, BASELINE), BASELINE),
-    }
-    strategies = {each.label: runner.strategy(each.values, each.label) for each in choices if each}
-    strategies[BASELINE] = results[BASELINE].strategy
-    return Walk(Comparison(Plan(runner.run_file, context, strategies), results), label, rows)
+    return context.result(ready._replace(name=label), simulation), rows
 
 
 def _trade(

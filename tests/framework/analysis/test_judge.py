@@ -27,6 +27,15 @@ class Tipped(bw.Strategy):
         account.target(market["tip"][-1])
 
 
+class Coin(bw.Strategy):
+    schedule = "monthly"
+
+    def on_bar(self, market, account):
+        picked = np.random.default_rng([self.seed, len(market)]).random(20) < 0.5
+        picked &= market.universe
+        account.target(picked / max(picked.sum(), 1))
+
+
 def with_tips(bars, right=0.7, seed=0):
     """Long before a rise and flat before a fall, a share `right` of the time."""
     rises = np.roll(bars.close > bars.open, -1, axis=0)
@@ -48,10 +57,10 @@ def test_an_edge_beats_naive_and_its_opposite_is_worse():
     good, bad = (verdict(with_tips(WALK, right), Tipped()) for right in (0.7, 0.3))
     assert (good.beats_naive, bad.beats_naive) == (True, False)
     assert good.sentence == (
-        f"mine: beats naive (Sharpe +{good.lead.value:.2f}, "
+        f"mine: beats naive before costs (Sharpe difference +{good.lead.value:.2f}, "
         f"95% interval +{good.lead.low:.2f} to +{good.lead.high:.2f}, p < 0.001)"
     )
-    assert bad.sentence.startswith("mine: worse than naive (Sharpe -")
+    assert bad.sentence.startswith("mine: worse than naive (Sharpe difference -")
     assert good.luck.rank > 0.99
     assert bad.luck.rank < 0.01
 
@@ -181,12 +190,26 @@ def test_luck_ranks_a_picker_and_ignores_the_order_of_symbols():
     assert first.sharpes == pytest.approx(second.sharpes, abs=1e-4)
 
 
-def test_random_strategies_pay_the_same_costs():
-    free, charged = (
-        verdict(with_tips(WALK, 0.5), Tipped(), commission={"rate": rate}) for rate in (0, 0.002)
+def test_a_rule_and_its_opposite_have_ranks_that_add_up_whatever_the_costs():
+    bars = random_walk(750, symbols=20)
+    sides = np.sign(
+        bw.change(bars.close, 5), where=np.arange(750)[:, None] > 4, out=np.zeros(bars.shape)
     )
-    assert np.median(charged.luck.sharpes) < np.median(free.luck.sharpes) - 1
-    assert charged.luck.rank == pytest.approx(free.luck.rank, abs=0.1)
+    settings = {"commission": {"rate": 0.002}, "borrow_rate": 0.05}
+    ranks = [
+        verdict(bars.replace(extras={"tip": sign * sides / 21}), Tipped(), **settings).luck.rank
+        for sign in (1, -1)
+    ]
+    assert sum(ranks) == pytest.approx(1, abs=0.03)
+
+
+def test_a_coin_has_no_rank_to_speak_of_where_prices_bounce_and_symbols_list_late():
+    walk = random_walk(600, symbols=20, volatility=0.02)
+    close = walk.close * (1 + 0.01 * np.random.default_rng(1).choice([-1, 1], walk.shape))
+    close[:300, ::3] = np.nan
+    bars = bw.Bars(walk.time, walk.symbols, close)
+    ranks = [verdict(bars, Coin(), seed=seed).luck.rank for seed in range(20)]
+    assert np.mean(ranks) == pytest.approx(0.5, abs=0.15)
 
 
 def test_random_strategies_are_not_left_in_cash_by_unlisted_symbols():
@@ -212,3 +235,37 @@ def test_returns_given_in_place_of_prices_are_pointed_out(scale, cautions):
             return scale * market.close[-1] - 0.001
 
     assert sum("must be prices" in line for line in verdict(WALK, Guess()).details) == cautions
+
+
+def test_a_warm_up_in_cash_is_not_scored():
+    class Patient(bw.Strategy):
+        def on_bar(self, market, account):
+            if len(market) == 250:
+                account.target([1])
+
+    crash = np.exp(-0.004 * np.arange(750).clip(max=249))[:, np.newaxis]
+    close = WALK.close * crash
+    bars = bw.Bars(WALK.time, ["A"], close, open=np.vstack([close[:1], close[:-1]]))
+    assert verdict(bars, Patient()).reason.startswith("its returns are close to naive's")
+    tips = with_tips(bars)["tip"] * (np.arange(750) >= 249)[:, np.newaxis]
+    comparison = bw.compare({"mine": Tipped()}, bars.replace(extras={"tip": tips}))
+    first = np.flatnonzero(tips)[0]
+    own, naive = (comparison[label].returns[first + 1 :] for label in comparison)
+    expected = (own.mean() / own.std() - naive.mean() / naive.std()) * 252**0.5
+    found = comparison.verdicts["mine"]
+    assert (found.warm_up, found.lead.value) == (first, pytest.approx(expected))
+
+
+def test_alpha_is_that_of_least_squares():
+    import statsmodels.api as sm
+
+    comparison = bw.compare({"mine": Tipped()}, with_tips(WALK, 0.6), start="2000-02")
+    found = comparison.verdicts["mine"]
+    own, naive = (comparison[label].returns[found.warm_up :] for label in comparison)
+    alpha, fit = found.alpha, sm.OLS(own, sm.add_constant(naive)).fit()
+    assert (alpha.value, alpha.beta) == pytest.approx(
+        (fit.params.iloc[0] * 252, fit.params.iloc[1])
+    )
+    assert [alpha.low, alpha.high] == pytest.approx(
+        fit.conf_int().iloc[0].to_numpy() * 252, abs=0.02
+    )

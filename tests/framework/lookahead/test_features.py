@@ -356,3 +356,47 @@ def test_a_container_on_the_class_counts_as_state_too():
 
     with pytest.raises(bw.LookAheadError, match=r"self\.cache looks ahead"):
         bw.simulate(Shared(), random_walk(50))
+
+
+def with_members(joins, count=900, symbols=12):
+    """Members join at `joins`. Later some leave the universe, and the prices of others end."""
+    bars, members = random_walk(count, symbols), np.ones((count, symbols), bool)
+    members[:joins] = members[500:, 1] = members[700:, 2] = False
+    close = bars.close.copy()
+    close[600:, 3] = close[800:, 4] = np.nan
+    return bars.replace(close=close, members=members)
+
+
+def ahead(flags, bars, fill):
+    return np.vstack([flags[bars:], np.full((bars, flags.shape[1]), fill)])[: len(flags)]
+
+
+MEMBERSHIP_LEAKS = {
+    "will be tradable": lambda b: ahead(b.tradable, 42, True),
+    "will not be": lambda b: ahead(b.tradable, 42, False),
+    "stays": lambda b: b.tradable & ahead(b.tradable, 42, True),
+    "leaves": lambda b: b.tradable & ~ahead(b.tradable, 5, True),
+    "joins": lambda b: ~b.members & ahead(b.members, 20, False),
+    "stays a member": lambda b: ahead(b.members, 42, True) | ~b.members,
+    "masks a signal": lambda b: np.where(
+        ahead(b.tradable, 42, True), bw.change(b.close, 5), np.nan
+    ),
+    "never leaves": lambda b: b.tradable & np.logical_and.accumulate(b.tradable[::-1])[::-1],
+}
+
+
+class OfBars(Using):
+    def features(self, bars):
+        return {"x": self.compute(bars)}
+
+
+@pytest.mark.parametrize("joins", [1, 252])
+class TestMembership:
+    @pytest.mark.parametrize("leak", MEMBERSHIP_LEAKS)
+    def test_a_leak_is_refused(self, leak, joins):
+        with pytest.raises(bw.LookAheadError):
+            checked_features(OfBars(MEMBERSHIP_LEAKS[leak]), with_members(joins), "mine")
+
+    def test_its_past_may_be_used(self, joins):
+        tenure = OfBars(lambda b: b.tradable.cumsum(axis=0) * month_end(b)[:, np.newaxis])
+        assert checked_features(tenure, with_members(joins), "mine")["x"].max() > 500

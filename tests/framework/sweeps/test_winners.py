@@ -7,6 +7,7 @@ import pytest
 import barwise as bw
 from barwise.analysis.selection import expected_best_sharpe
 from barwise.sweeps import trial_runner
+from helpers import random_walk
 
 FAST, SLOW = "strategies.trend.fast", "strategies.trend.slow"
 HOLD = {"hold": {"use": "rules.py:Hold"}}
@@ -23,7 +24,7 @@ class Tipped(bw.Strategy):
     def on_bar(self, market, account):
         moves = np.random.default_rng(0).normal(0, 0.01, 300)
         skipped = np.argsort(np.sign(self.dodge) * moves)[: abs(self.dodge)]
-        account.target({"A": 0 if len(market) in skipped else self.weight})
+        account.target({"A": 0 if len(market) + 1 in skipped else self.weight})
 """
 COIN = {"coin": {"use": "rules.py:Coin"}}
 
@@ -106,7 +107,7 @@ def test_the_deflated_sharpe_ratio_is_that_of_the_winners_returns(swept, project
 
 def test_too_few_bars_give_no_verdict(swept):
     assert swept(data__count=40).winner.beats_naive is None
-    assert "no verdict (too few bars: 39 returns" in swept(data__count=40).winner.sentence
+    assert "no verdict (too few bars" in swept(data__count=40).winner.sentence
 
 
 @pytest.mark.parametrize("mishap", ["peek", "late peek"])
@@ -158,7 +159,7 @@ def test_a_baseline_that_fails_leaves_no_verdict(swept):
 def test_a_sweep_and_a_run_meet_the_same_judge(project, keys, outcome, reason):
     (project / "tipped.py").write_text(TIPPED)
     strategies = {"tipped": {"use": "tipped.py:Tipped"}}
-    keys = {"strategies": strategies, "commission": None, "fill": "close"} | keys
+    keys = {"strategies": strategies, "commission": None} | keys
     run = bw.run(project / "run.yaml", set=keys).verdicts["tipped"]
     swept = bw.sweep(project / "run.yaml", workers=1, set=keys | {"sweep": {"cash": [100_000]}})
     verdict = swept.winner.verdict
@@ -173,3 +174,36 @@ def test_the_winners_returns_are_those_of_its_trial(swept, project, monkeypatch,
     alone = bw.run(project / "run.yaml", set=winner.values | {"cash_rate": 0.03}).verdicts["trend"]
     assert winner.verdict.lead == alone.lead
     assert winner.p_value >= alone.p_value
+
+
+def test_a_winner_is_challenged_at_a_level_that_allows_for_its_rivals(swept):
+    verdict = swept(data__trend=0.006, data__count=1000).winner.verdict
+    assert [each.name for each in verdict.challenges] == ["random_markets", "random_choices"]
+    assert 0.05 / 12 < verdict.selection.level < 0.05
+
+
+@pytest.mark.parametrize("baseline", ["cash", "benchmark", "hold"])
+@pytest.mark.parametrize("walks", [False, True])
+def test_a_sweep_meets_the_baseline_that_is_named(swept, baseline, walks):
+    section = {FAST: [2, 5]} | ({"walk_forward": {"train": 200, "test": 400}} if walks else {})
+    strategies = {"trend": {"use": "rules.py:Trend"}} | (HOLD if baseline == "hold" else {})
+    keys = {"data__trend": 0.006, "data__count": 1000, "benchmark": "A"}
+    sweep = swept(section, baseline=baseline, strategies=strategies, **keys)
+    verdict = sweep.comparison.verdicts["trend"] if walks else sweep.winner.verdict
+    assert verdict.claim == f"beats {baseline}"
+    assert verdict.sturdiness.bar_late == pytest.approx(verdict.lead.value, rel=0.3)
+    assert walks or sweep.winner.tried == 2
+
+
+def test_the_baseline_cannot_be_swept(swept):
+    with pytest.raises(bw.BarwiseError, match="is the baseline"):
+        swept(baseline="trend")
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_bars_can_be_given_in_python(tmp_path, workers):
+    sweep = {"strategies.sma_crossover.fast": [5, 7]}
+    keys = {"data": random_walk(400, 3), "strategies": {"sma_crossover": {}}, "sweep": sweep}
+    found = bw.sweep(keys, out=tmp_path, workers=workers)
+    assert (found.failures, found.winner.tried) == ([], 2)
+    assert not (tmp_path / "best.yaml").exists()  # it could not hold the bars

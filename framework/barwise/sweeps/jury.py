@@ -1,0 +1,136 @@
+"""Judging each winner of a sweep, knowing how many were tried."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from barwise.analysis import selection
+from barwise.analysis.judge import Contest, judge
+from barwise.analysis.selection import CHUNK, Rivals, Summaries
+from barwise.backtest.baselines import UNTRADED, Baseline
+from barwise.backtest.challenges import Challenger
+from barwise.backtest.progress import Progress
+from barwise.backtest.reruns import StrategyRun
+from barwise.config.runfile import BASELINE
+from barwise.sweeps.store import Store
+from barwise.sweeps.trial_runner import TrialRunner
+from barwise.sweeps.trials import Condition, Run
+from barwise.sweeps.winners import Objective, Winner, took_part
+
+
+@dataclass(frozen=True)
+class Jury:
+    """Puts each condition's winner before the judge.
+
+    Attributes:
+        is_adaptive: Whether later trials were chosen by the results of earlier ones.
+    """
+
+    objective: Objective
+    store: Store
+    runner: TrialRunner
+    seed: int
+    is_adaptive: bool
+    workers: int | None
+    progress: Progress
+
+    def winners(self, conditions: Sequence[tuple[dict[str, Any], Condition]]) -> list[Winner]:
+        """A winner for each condition, which comes with the values to show for it."""
+        winners = [_winner(shown, condition, self.objective) for shown, condition in conditions]
+        entered = {n: c for n, (_, c) in enumerate(conditions) if not winners[n].no_verdict}
+        verdicts = judge(map(self._contest, entered.values()), self.seed)
+        for (number, condition), verdict in zip(entered.items(), verdicts, strict=True):
+            run, rivals = self._runs(condition)
+            winner = replace(
+                winners[number],
+                verdict=verdict,
+                p_value=verdict.p_value,
+                no_verdict=verdict.reason if verdict.p_value is None else None,
+                spa_p_value=verdict.selection.any_p if verdict.selection else None,
+            )
+            is_scored = verdict.p_value is not None and took_part(run)
+            winners[number] = _deflated(winner, run, rivals, self.store) if is_scored else winner
+        return winners
+
+    def _runs(self, condition: Condition) -> tuple[Run, list[Run]]:
+        """The winner's run, and those of all candidates that traded."""
+        typical, candidates = self.objective.typical_run, condition.candidates.values()
+        best = typical(max(candidates, key=self.objective.of))
+        return best, [run for run in map(typical, candidates) if took_part(run)]
+
+    def _contest(self, condition: Condition) -> Contest:
+        run, rivals = self._runs(condition)
+        name = str(self.runner.run_file.with_values(run.values).keys.get("baseline", BASELINE))
+        own, naive = self._account(run), self.store.track(condition.baseline.runs[0].key)
+        if name in UNTRADED:
+            baseline = Baseline(name, own.context, None)
+            track = baseline.untraded_track()
+        else:
+            other = self.objective.typical_run(condition.rival or condition.baseline)
+            baseline, track = (
+                Baseline(name, own.context, self._account(other)),
+                self.store.track(other.key),
+            )
+        tried = Rivals(
+            partial(_summaries, self.store, rivals), len(condition.candidates), self.is_adaptive
+        )
+        challenger = Challenger(own, baseline, self.progress, self.workers)
+        return Contest(run.label, self.store.track(run.key), name, track, naive, challenger, tried)
+
+    def _account(self, run: Run) -> StrategyRun:
+        strategy = self.runner.strategy(run.values, run.label)
+        return StrategyRun(self.runner.context(run.values), strategy, run.label)
+
+
+def _winner(shown: dict[str, Any], condition: Condition, objective: Objective) -> Winner:
+    tried = len(condition.candidates)
+    if (best := objective.best(condition)) is None:
+        why = f"no candidate traded and ended with a defined {objective.metric}"
+        if all(run.error for each in condition.candidates.values() for run in each.runs):
+            why = "every trial failed"
+        return Winner(shown, tried, no_verdict=why)
+    baseline = condition.baseline.runs[0]
+    others = filter(None, (condition.baseline, condition.rival))
+    failed = [each.label for each in others if objective.typical_run(each).error]
+    scores = [s for each in best.runs if (s := each.metric(objective.metric)) is not None]
+    return Winner(
+        shown,
+        tried,
+        strategy=best.label,
+        parameters=best.parameters,
+        values=best.values,
+        metrics=objective.typical_run(best).metrics,
+        naive_metrics=baseline.metrics,
+        seeds=len(best.runs),
+        seed_range=(min(scores), median(scores), max(scores)),
+        no_verdict=f"{failed[0]}'s run failed" if failed else None,
+    )
+
+
+def _deflated(winner: Winner, run: Run, rivals: list[Run], store: Store) -> Winner:
+    groups = np.concatenate([chunk.grouped() for chunk in _summaries(store, rivals)])
+    (own,) = _summaries(store, [run])
+    # Per bar, with the sample deviation, as the metric has it.
+    sharpe = (own.mean / np.sqrt(own.variance * own.count / (own.count - 1))).item()
+    yearly = [each.metric("sharpe") or 0.0 for each in rivals]
+    variance = float(np.var(yearly, ddof=1)) if len(rivals) > 1 else 0.0
+    by_luck = selection.expected_best_sharpe(variance, winner.tried)
+    threshold = by_luck * sharpe / (run.metric("sharpe") or math.inf)
+    shape = float(own.skew[0]), float(own.kurtosis[0])
+    overfitting = selection.overfitting_probability(groups) if len(rivals) > 1 else None
+    return replace(
+        winner,
+        deflated_sharpe=selection.deflated_sharpe(sharpe, threshold, own.count, *shape),
+        sharpe_by_luck=by_luck,
+        overfitting_probability=overfitting,
+    )
+
+
+def _summaries(store: Store, runs: list[Run], neutral: bool = False) -> Iterator[Summaries]:
+    for first in range(0, len(runs), CHUNK):
+        yield Summaries(store.summary(run.key, neutral) for run in runs[first : first + CHUNK])
