@@ -37,6 +37,11 @@ def forward_filled(values: Floats) -> Floats:
     return np.take_along_axis(values, latest, axis=0)
 
 
+def previous(values: Floats) -> Floats:
+    """The latest value above each row that is not NaN."""
+    return np.concatenate([np.full_like(values[:1], np.nan), forward_filled(values)[:-1]])
+
+
 def backward_filled(values: Floats) -> Floats:
     """Each NaN replaced by the next value below it. That is look-ahead, outside of reading data."""
     return forward_filled(values[::-1])[::-1]

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import bottleneck as bn
 import numpy as np
 
-from barwise.core.arrays import Flags, Floats, backward_filled, forward_filled
+from barwise.core.arrays import Flags, Floats, backward_filled, forward_filled, previous
+from barwise.data.bases import CLEAR_SPLIT
+from barwise.data.dividends import refuse_missed_dividends, refuse_unearned_dividends
 from barwise.data.panel import Panel
 from barwise.data.wording import listed
 
-CLEAR_SPLIT = 1.2  # a smaller one is lost among ordinary moves
 COARSE_PRICE = 1.0  # below this, half a cent is over 0.5%
 VOLUME_BARS = 40
 
@@ -32,7 +33,7 @@ class Included(NamedTuple):
 def action_scaling(panel: Panel, already_adjusted: str | None, notes: list[str]) -> Scaling | None:
     """None if the table tells of no actions. Each symbol is adjusted in one way only."""
     roles = panel.fields.keys()
-    if not roles & {"adj_close", "dividend", "split"}:
+    if not roles & {"adj_close", "raw_close", "dividend", "split"}:
         return None
     factor, has_adjusted = _vendor_factor(panel, notes)
     shares, has_unlisted_splits = factor, has_adjusted
@@ -47,14 +48,28 @@ def action_scaling(panel: Panel, already_adjusted: str | None, notes: list[str])
         split = np.where(shown < -0.5, 1 / split, split)  # written as old shares per new one
         splits_so_far = np.cumprod(split, axis=0)
         own = np.where(includes.splits, 1, splits_so_far)
+        refuse_missed_dividends(panel, factor, payout, has_adjusted)
+        if not already_adjusted:
+            judged = ~has_adjusted & ~includes.dividends
+            refuse_unearned_dividends(panel, panel.fields["close"] * own, payout, judged)
         own *= np.where(includes.dividends, 1, np.cumprod(1 + payout, axis=0))
         factor = np.where(has_adjusted, factor, own)
         # A split-adjusted share is a fraction of one as traded, by the splits still to come.
         shares = factor * np.where(includes.splits, splits_so_far / splits_so_far[-1], 1)
         has_unlisted_splits = has_adjusted & (split == 1).all(axis=0)
-    if "volume" not in roles:
-        return Scaling(factor, shares, factor)
-    return Scaling(factor, shares, _for_split_adjusted_volume(panel, factor, has_unlisted_splits))
+    if "raw_close" in roles:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            exact = factor * panel.fields["close"] / panel.fields["raw_close"]
+        exact = backward_filled(forward_filled(np.where(np.isinf(exact), np.nan, exact)))
+        shares = np.where(exact > 0, exact, shares)
+    volume = factor
+    if "volume" in roles:
+        volume = _for_split_adjusted_volume(panel, factor, has_unlisted_splits)
+    # A vendor adjusts back from its newest bar, so that its levels reveal later splits.
+    first = shares[np.isnan(panel.fields["close"]).argmin(axis=0), np.arange(shares.shape[1])]
+    for table in {id(table): table for table in (factor, shares, volume)}.values():
+        table /= first
+    return Scaling(factor, shares, volume)
 
 
 def _included(
@@ -119,7 +134,7 @@ def _actions(panel: Panel) -> tuple[Floats, Floats]:
     panel.refuse(dividend < 0, "the dividend is negative. Write the cash paid per share.")
     next_close = backward_filled(close)
     # Nobody held the symbol going into its first bar, and nothing follows its last.
-    counts = ~np.isnan(_previous(close)) & (next_close > 0)
+    counts = ~np.isnan(previous(close)) & (next_close > 0)
     payout = np.divide(dividend, next_close, out=np.zeros(close.shape), where=counts)
     return np.where(counts & (split > 0), split, 1), payout
 
@@ -128,7 +143,7 @@ def _splits_shown(level: Floats, split: Floats, is_exact: Flags) -> Floats:
     """How much of each symbol's splits `level` falls by: near 1 or 0, or NaN if it cannot tell."""
     size = np.log(split)
     with np.errstate(divide="ignore", invalid="ignore"):
-        fall = np.log(_previous(level) / backward_filled(level))
+        fall = np.log(previous(level) / backward_filled(level))
         weight = (size**2).sum(axis=0)
         shown = np.nansum(fall * size, axis=0) / weight
     return np.where(is_exact | (weight > np.log(CLEAR_SPLIT) ** 2), shown, np.nan)
@@ -137,7 +152,7 @@ def _splits_shown(level: Floats, split: Floats, is_exact: Flags) -> Floats:
 def _dividends_shown(close: Floats, payout: Floats) -> Flags:
     """Whether closes are in whole cents and fall on ex-dates, as adjusted ones do not."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        fall = np.nansum((_previous(close) / close - 1) * payout, axis=0)
+        fall = np.nansum((previous(close) / close - 1) * payout, axis=0)
     shown: Flags = _is_in_cents(close) & (fall > (payout**2).sum(axis=0) / 2)
     return shown
 
@@ -200,8 +215,3 @@ def _is_in_cents(prices: Floats) -> Flags:
     cents = prices * 100
     is_off: Flags = np.logical_or.reduce(abs(cents - np.round(cents)) > 2e-7 * abs(cents))
     return ~is_off
-
-
-def _previous(values: Floats) -> Floats:
-    """The latest value before each row."""
-    return np.vstack([np.full_like(values[:1], np.nan), forward_filled(values)[:-1]])

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from barwise.core.arrays import Floats, Indices
+from barwise.core.arrays import Flags, Floats, Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 
@@ -35,13 +35,12 @@ def find_anomalies(bars: Bars) -> list[Anomaly]:
     with np.errstate(divide="ignore", invalid="ignore"):
         move = bars.close[1:] / bars.last_close[:-1]
     is_wild = ((move > MIN_SPIKE) | (move < 1 / MIN_SPIKE)).any(axis=0)
-    if bars.high is not bars.low:
-        is_wild |= (bars.high > MIN_SPIKE * bars.low).any(axis=0)
+    is_wide = bars.high > MIN_SPIKE * bars.low
     found: list[Anomaly] = []
-    for column in np.flatnonzero(is_wild).tolist():
+    for column in np.flatnonzero(is_wild | is_wide.any(axis=0)).tolist():
         series = _Series(bars, column)
         if (series.close > 0).all():  # ratios mean nothing near zero
-            found += [*series.bad_closes(), *series.bad_extremes()]
+            found += [*series.bad_closes(), *series.bad_extremes(is_wide[:, column])]
     return sorted(found, key=lambda anomaly: -anomaly.size)
 
 
@@ -128,11 +127,14 @@ class _Series:
                 text = f"{self._when(at)} goes from {path}: {cause}."
                 yield Anomaly("bar" if back else "jump", rows, self.column, size, text)
 
-    def bad_extremes(self) -> Iterator[Anomaly]:
+    def bad_extremes(self, is_wide: Flags) -> Iterator[Anomaly]:
         """Opens, highs and lows that lie far from the prices on both sides of them."""
         bars, column = self.bars, self.column
-        is_wide = bars.high[:, column] > MIN_SPIKE * bars.low[:, column]
-        for at in self.rows.searchsorted(np.flatnonzero(is_wide)).tolist():
+        wide = np.flatnonzero(is_wide[self.rows])
+        high, low = bars.high[self.rows[wide], column], bars.low[self.rows[wide], column]
+        closes = self.close[[np.maximum(wide - 1, 0), wide]]
+        is_far = (high > MIN_SPIKE * closes.max(axis=0)) | (MIN_SPIKE * low < closes.min(axis=0))
+        for at in wide[is_far].tolist():
             row = self.rows[at]
             around = [self.close[max(at - 1, 0)], self.close[at]]
             for kind in ("open", "high", "low"):

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from barwise.core.arrays import Flags, Floats
+from barwise.core.arrays import AnyArray, Flags, Floats
 from barwise.data.parsing.rows import Rows, counted
 
 TOLERANCE = 0.02  # how far outside its range, as a share of the price, an open or close may lie
 CENT = 0.01
+MIN_FLIPS = 4
 
 
 def cleaned(rows: Rows, tolerance: float | None, notes: list[str]) -> Rows:
@@ -34,6 +35,7 @@ def _without_zeros(rows: Rows, notes: list[str]) -> Rows:
         return rows
     is_negative = np.logical_or.reduce([fields[name] < 0 for name in prices])
     if is_negative.any():
+        _refuse_returns(rows, np.unique(rows.code[is_negative]))
         notes.append(counted("Bars with a negative price were kept", rows, is_negative))
     is_positive = ~np.isin(rows.code, rows.code[is_negative])
     no_close = is_positive & (fields["close"] == 0)
@@ -49,12 +51,30 @@ def _without_zeros(rows: Rows, notes: list[str]) -> Rows:
     return replace(rows, fields=fields).kept(~no_close)
 
 
+def _refuse_returns(rows: Rows, codes: AnyArray) -> None:
+    """A price that goes below zero stays there a while. Returns change sign all the time."""
+    own = np.flatnonzero(np.isin(rows.code, codes) & (abs(rows.fields["close"]) > 0))
+    own = own[np.lexsort((rows.time[own], rows.code[own]))]
+    code, is_negative = rows.code[own], rows.fields["close"][own] < 0
+    flips = np.bincount(code[1:], (is_negative[1:] != is_negative[:-1]) & (code[1:] == code[:-1]))
+    are_returns = (flips >= MIN_FLIPS) & (flips > 0.25 * np.bincount(code[1:]))
+    if are_returns.any():
+        symbol = are_returns.argmax()
+        raise rows.error(
+            own[(code == symbol) & is_negative][0],
+            f"{rows.symbols[symbol]} changes sign every few rows, so it holds returns or changes, "
+            "not prices. Compound returns into prices, as 100 * (1 + returns).cumprod(). To use "
+            "them as a signal, put the file under `join`.",
+        )
+
+
 def _refuse_final_zero(rows: Rows, is_zero: Flags) -> None:
     """Leaving out a zero that no price follows could hide a total loss."""
     time = rows.time.view(np.int64)
     never = np.iinfo(np.int64).min
     last_priced = np.full(len(rows.symbols), never)
-    np.maximum.at(last_priced, rows.code[~is_zero], time[~is_zero])
+    is_priced = rows.fields["close"] > 0
+    np.maximum.at(last_priced, rows.code[is_priced], time[is_priced])
     last = last_priced[rows.code]
     if (is_final := is_zero & (time > last) & (last > never)).any():
         row = is_final.argmax()

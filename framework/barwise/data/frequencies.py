@@ -10,10 +10,11 @@ import numpy as np
 
 from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
-from barwise.core.calendar import DAY, PERIODS, period_of
+from barwise.core.calendar import DAY, PERIODS, period_numbers, period_of, show_time
 from barwise.core.errors import DataError
 from barwise.core.resampling import Periods
 
+MIN_REGULAR_BARS = 8
 MIN_BARS = 3  # fewer show no rhythm
 MIN_INTRADAY_BARS = 6  # since a thinly traded symbol keeps one briefly by chance
 
@@ -33,6 +34,29 @@ def refuse_mixed_frequencies(bars: Bars, stamped: str, resample: str | None = No
             f"{bars.symbols[column]} has {period} bars, and other symbols have bars within them, "
             f"so its {harm}. Load bars of one frequency, or set `resample` to a period that "
             f"holds each of them whole.{'' if has_opens else hint}"
+        )
+
+
+def refuse_stray_bars(bars: Bars) -> None:
+    """A second bar within a period of regular bars may come after that period's close was shown.
+
+    The newest bar is let through, since vendors append the latest price.
+    """
+    days = np.diff(bars.time[:-1]) / DAY
+    if len(days) < MIN_REGULAR_BARS or not (period := period_of(step := np.median(days))):
+        return
+    numbers = period_numbers(bars.local_time[:-1], period)
+    is_stray = (days < 0.7 * step) & (numbers[1:] == numbers[:-1])
+    is_regular = np.mean(days >= 0.7 * step) > 0.8
+    # Two markets may end the same month on different days, so only a symbol's own bars count.
+    is_priced = ~np.isnan(bars.close[:-1])
+    if is_regular and (wrong := is_stray[:, np.newaxis] & is_priced[1:] & is_priced[:-1]).any():
+        row, column = np.argwhere(wrong)[0]
+        first, second = map(show_time, bars.local_time[row : row + 2])
+        raise DataError(
+            f"{bars.symbols[column]} has {period} bars, but two in one period: {first} and "
+            f"{second}. Remove the stray row. If each close was known at the time beside it, "
+            f"set `resample: {period}`."
         )
 
 

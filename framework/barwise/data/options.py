@@ -50,6 +50,7 @@ class ReadOptions(Universe):
         date_format: How dates are written, as `%d/%m/%Y`.
         decimal: The decimal mark.
         timezone: The market's time zone, as `America/New_York`.
+        written_in: The zone of times that have no offset, as `UTC`, if it is not the market's.
         encoding: The encoding of a text file.
         sheet: The sheet of a workbook.
     """
@@ -63,5 +64,6 @@ class ReadOptions(Universe):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     timezone: str | None = None
+    written_in: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from barwise.core.arrays import AnyArray, Floats, Indices, Times
+from barwise.core.arrays import AnyArray, Flags, Floats, Indices, Times, previous
 from barwise.core.calendar import show_time
 from barwise.core.errors import DataError
 from barwise.core.memory import require_memory
@@ -29,6 +29,23 @@ class Panel:
     def refuse(self, wrong: AnyArray, problem: str) -> None:
         if wrong.any():
             raise self.rows.error(self.row_at[wrong][0], problem)
+
+    def counted(self, what: str, which: Flags) -> str:
+        """A note that says how many cells something was done to, and where to find one."""
+        first = self.rows.where(self.row_at.flat[which.argmax()])
+        return f"{what}: {np.count_nonzero(which):,}, the first at {first}."
+
+
+def carry_extras_to_bars(panel: Panel) -> None:
+    """A value dated where its symbol has no bar, as on a weekend, goes to the next bar."""
+    is_priced = ~np.isnan(panel.fields["close"])
+    for table in panel.extras.values():
+        columns = np.flatnonzero((~is_priced & ~np.isnan(table)).any(axis=0))
+        own, priced = table[:, columns], is_priced[:, columns]
+        # Each bar ends the wait of the values before it.
+        waiting = previous(np.where(priced, np.inf, own))
+        own = np.where(np.isnan(own) & np.isfinite(waiting), waiting, own)
+        table[:, columns] = np.where(priced, own, np.nan)
 
 
 def make_panel(rows: Rows, notes: list[str]) -> Panel:

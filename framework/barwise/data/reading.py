@@ -14,16 +14,20 @@ from barwise.core.bars import FIELDS, Bars
 from barwise.core.errors import DataError, SettingError
 from barwise.data.actions import Scaling, action_scaling
 from barwise.data.anomalies import anomaly_notes, find_anomalies
+from barwise.data.bases import add_adjusted_close
 from barwise.data.cleaning import cleaned
-from barwise.data.frequencies import refuse_mixed_frequencies
+from barwise.data.frequencies import refuse_mixed_frequencies, refuse_stray_bars
 from barwise.data.options import ReadOptions
-from barwise.data.panel import Panel, make_panel
+from barwise.data.panel import Panel, carry_extras_to_bars, make_panel
 from barwise.data.parsing.extraction import sheet_rows
 from barwise.data.parsing.rows import Rows, merged
 from barwise.data.parsing.zones import settle_times
 from barwise.data.rolls import can_roll_by_ratio, roll_factor, roll_shift
+from barwise.data.stale import drop_copied_opens, drop_untraded_bars
 from barwise.data.tables.files import file_sheet, find_files, symbol_of
+from barwise.data.tables.names import ROLES, role_of
 from barwise.data.tables.sheet import EmptyTable, Sheet, frame_sheet
+from barwise.data.unclaimed import refuse_unclaimed_adjustment, refuse_unclaimed_range
 from barwise.data.universe import check_symbols, narrowed
 from barwise.data.wording import MAX_NAMED, listed
 
@@ -71,11 +75,13 @@ def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) 
     rows, facts = _all_rows(sheets, options, notes)
     check_symbols(options.wanted, rows.symbols)
     if len(rows):
-        rows = cleaned(settle_times(rows, options.timezone, notes), options.tolerance, notes)
+        rows = settle_times(rows, options.timezone, options.written_in, notes)
+        rows = cleaned(rows, options.tolerance, notes)
     if np.isnan(rows.fields["close"]).all():
         raise DataError(f"{source} has no row with both a date and a close. Check `columns`.")
     panel = make_panel(rows, notes)
     notes += _symbol_notes(panel, options.wanted or rows.symbols)
+    _settle_columns(panel, options, notes)
     share_factor = _adjust(panel, options, notes) if options.adjust else None
     used = [name for role, name in ADJUSTMENTS.items() if role in panel.fields and options.adjust]
     adjustment = f"adjusted, from the {' and '.join(used)}" if used else "as written"
@@ -86,6 +92,7 @@ def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) 
     if options.resample:
         refuse_mixed_frequencies(bars, options.stamped, options.resample)
     refuse_mixed_frequencies(final, options.stamped)
+    refuse_stray_bars(final)
     return Reading(final, bars, adjustment, facts)
 
 
@@ -120,6 +127,30 @@ def _symbol_notes(panel: Panel, expected: list[str]) -> list[str]:
     if is_in_parts and len(panel.symbols) > 1:
         notes.append("No two symbols share a bar. If the files are one series, set `symbol`.")
     return notes
+
+
+def _settle_columns(panel: Panel, options: ReadOptions, notes: list[str]) -> None:
+    """Account for every column, and take out the prices that nobody could have traded at."""
+    fields = panel.fields
+    named = options.columns if isinstance(options.columns, dict) else {}
+    settled = {key if key in ROLES else role_of(key) or key for key in named}
+    refuse_unclaimed_range(panel, settled)
+    if options.adjust:
+        add_adjusted_close(panel, notes)
+        refuse_unclaimed_adjustment(panel, settled)
+    if "money_volume" in fields and "volume" not in (*fields, *settled):
+        fields["volume"] = fields["money_volume"] / np.where(
+            fields["close"] > 0, fields["close"], np.nan
+        )
+        header = panel.rows.headers["money_volume"]
+        notes.append(
+            f"{header!r} was taken for the money traded, and divided by the close. "
+            f"If it counts units, set `columns: {{volume: {header}}}`."
+        )
+    drop_untraded_bars(panel, notes)
+    if "open" not in settled:
+        drop_copied_opens(panel, notes)
+    carry_extras_to_bars(panel)
 
 
 def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | None:
@@ -168,4 +199,5 @@ def _bars(panel: Panel, share_factor: Floats | None) -> Bars:
         timezone=panel.rows.zone,
         share_factor=None if share_factor is None else share_factor[rows],
         extras={name: table[rows] for name, table in panel.extras.items()},
+        labels=panel.rows.labels,
     )

@@ -31,5 +31,4 @@ class SampleSource(bw.DataSource):
             closes = closes.sort_index(axis="columns")
             return bw.Bars(closes.index, list(closes.columns), closes)
         frame = import_module(f"arch.data.{self.dataset}").load()
-        fields = {name.lower(): frame[name] for name in ("Open", "High", "Low", "Close", "Volume")}
-        return bw.Bars(frame.index, [self.dataset.upper()], **fields)
+        return bw.Bars.from_frame(frame, symbol=self.dataset.upper(), adjust=False)

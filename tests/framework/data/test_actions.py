@@ -35,16 +35,16 @@ def test_a_dividend_is_earned_by_a_long_and_paid_by_a_short_once(adjusted, units
 
 
 def test_the_whole_bar_is_scaled_to_the_adjusted_close():
-    columns = {"Open": [100], "High": [104], "Low": [98], "Close": [102], "Adj Close": [51]}
-    assert bars_of(columns).to_frame().iloc[0, 2:6].tolist() == [50, 52, 49, 51]
+    columns = {"Open": [99, 50], "High": [104, 52], "Low": [98, 49], "Close": [102, 51]}
+    columns["Adj Close"] = [51, 51]
+    assert bars_of(columns).to_frame().iloc[1, 2:6].tolist() == [100, 104, 98, 102]
     plain = bars_of(columns, adjust=False)
-    assert (plain.close.item(), plain.share_factor, plain.extras) == (102, None, {})
+    assert (plain.close[1, 0], plain.share_factor, plain.extras) == (51, None, {})
 
 
 def test_fees_and_lots_use_shares_as_traded():
-    bars = bars_of({"Close": [100, 100, 25], "Adj Close": [25, 25, 25]})
-    result = play(bars, order("A", 42), lot=1, commission={"per_unit": 1})
-    assert fills(result) == [(1, 40, 25)]  # ten shares at 100
+    bars = bars_of({"Close": [100, 25, 25], "Adj Close": [25, 25, 25]})
+    result = play(bars, order("A", 2.6), lot=1, commission={"per_unit": 1})  # 10.4 shares at 25
     assert result.metrics["fees"] == 10
 
 
@@ -52,6 +52,13 @@ def test_no_earlier_price_reveals_a_later_action():
     columns = {"Close": [100, 98, 49, 48], "Dividend": [0, 2, 0, 1], "Split": [1, 1, 2, 1]}
     early = bars_of({name: values[:2] for name, values in columns.items()})
     assert bars_of(columns).close[:2].tolist() == early.close.tolist()
+
+
+def test_an_adjusted_close_reveals_no_later_split():
+    before = bars_of({"Close": [100, 110], "Adj Close": [100, 110]})
+    after = bars_of({"Close": [100, 110, 11], "Adj Close": [10, 11, 11]})
+    assert after.close[:, 0] == approx([*before.close[:, 0], 110])
+    assert after.share_factor[:, 0] == approx([1, 1, 10])
 
 
 def test_raw_prices_with_actions_match_a_shareholder_who_reinvests():
@@ -110,7 +117,7 @@ def test_each_file_of_a_folder_is_adjusted_in_its_own_way(tmp_path):
     (tmp_path / "A.csv").write_text("Date,Close,Adj Close\n2024-01-12,100,50\n2024-01-16,50,50")
     (tmp_path / "B.csv").write_text("Date,Close,Split\n2024-01-12,100,\n2024-01-16,50,2")
     (tmp_path / "C.csv").write_text("Date,Close\n2024-01-12,7\n2024-01-16,8")
-    assert bw.read_bars(tmp_path).close.tolist() == [[50, 100, 7], [50, 100, 8]]
+    assert bw.read_bars(tmp_path).close.tolist() == [[100, 100, 7], [100, 100, 8]]
 
 
 @pytest.mark.parametrize("volume_before", [1000, 2000], ids=["as traded", "split-adjusted"])
@@ -122,7 +129,7 @@ def test_volume_is_in_the_units_of_the_prices(volume_before):
 
 def test_gaps_and_rounding_in_the_adjusted_close_are_noted():
     bars = bars_of({"Close": [10, 11, 12], "Adj Close": [5, NAN, 6]})
-    assert bars.close[1, 0] == 5.5
+    assert bars.close[1, 0] == 11
     assert "no adjusted close" in bars.notes[0]
     assert "up to 20% a bar" in bars_of({"Close": [10, 11], "Adj Close": [0.05, 0.06]}).notes[0]
     assert not bars_of({"Close": [10, 11], "Adj Close": [0.0512, 0.0563]}).notes

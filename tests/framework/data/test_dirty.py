@@ -48,7 +48,7 @@ def test_a_close_that_belongs_to_other_prices(read, wrong_close):
     bars = read(text, columns={"close": "Adj Close"})
     assert (bars.close[0, 0], bars.extras) == (42, {})
     swapped = read(text, columns={"close": "Adj Close", "adj_close": "Close"})
-    assert swapped.close[0, 0] == pytest.approx(wrong_close)
+    assert swapped.close[0, 0] == pytest.approx(42)
 
 
 def test_a_zero_close_is_a_gap_unless_it_could_be_a_total_loss(read):

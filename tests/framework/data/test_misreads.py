@@ -96,7 +96,11 @@ def test_fields_of_unknown_names_are_not_taken_for_symbols(read):
     table = "\n".join(["Datum;Openen;Hoog;Laag;Slot", *rows])
     with pytest.raises(bw.DataError, match="seems to hold an open, a high, a low and a close"):
         read(table)
-    assert read(table, columns={"close": "Slot"}).close[:2, 0].tolist() == [11, 10]
+    with pytest.raises(bw.DataError, match="high: Hoog, low: Laag"):
+        read(table, columns={"close": "Slot"})
+    assert read(table, columns={"close": "Slot", "high": "Hoog", "low": "Laag"}).close[
+        :2, 0
+    ].tolist() == [11, 10]
     assert read(table, symbols=["Hoog", "Laag"]).close[0].tolist() == [11, 9.9]
 
 

@@ -66,7 +66,7 @@ def test_the_end_is_inclusive_and_markets_keep_their_dates(load):
     bars = load(symbols=["AAPL", "7203.T"], start="2024-01-02", end="2024-01-05")
     assert bars.symbols == ("7203.T", "AAPL")
     assert bars.index.day.tolist() == [2, 3, 4, 5]
-    assert bars.close.tolist() == [[50, 50]] * 4
+    assert bars.close.tolist() == [[102, 102]] * 4
     assert (bars.close / bars.share_factor)[:, 1] == pytest.approx([102, 102, 100, 100])
     assert not bars.notes
 

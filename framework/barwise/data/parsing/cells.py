@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from barwise.core.arrays import AnyArray, Flags, Indices
+from barwise.core.arrays import AnyArray, Flags, Floats, Indices
 
 _MISSING = ["", "null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "nd", "n.a.", "."]
 _MISSING += ["-", "--", "\u2013", "\u2014", "\\n"]
@@ -42,6 +42,14 @@ def spellings(column: pd.Series) -> Spellings:
     # An empty cell has the code -1, and so gets the text added here.
     texts = pa.concat_arrays([texts, pa.array([""])])
     return Spellings(pc.utf8_trim(texts, ' \t\r\n\xa0\u200b\ufeff"'), codes)
+
+
+def groups(column: pd.Series) -> tuple[Floats, list[str]]:
+    """Each cell's position among the column's texts in order, or NaN, and those texts."""
+    written = spellings(column)
+    texts = written.texts.to_numpy(zero_copy_only=False)
+    codes, labels = pd.factorize(np.where(written.are_missing(), None, texts), sort=True)
+    return np.where(codes < 0, np.nan, codes)[written.codes], list(labels)
 
 
 def flags(array: pa.Array) -> Flags:

@@ -54,6 +54,18 @@ def form_bars(sheet: Sheet, columns: list[int]) -> bool:
     return False
 
 
+def volume_among(sheet: Sheet, columns: list[int]) -> int | None:
+    """A column of large numbers that leap from row to row and come back, as no price does."""
+    if not 2 <= len(columns) <= MAX_FIELDS:
+        return None
+    for column, values in zip(columns, _sample(sheet, columns), strict=True):
+        if len(values := values[values > 0]) >= MIN_ROWS and np.median(values) > 1e4:
+            moves = np.diff(np.log(values))
+            if np.median(abs(moves)) > 0.15 and moves[1:] @ moves[:-1] < -0.25 * (moves @ moves):
+                return column
+    return None
+
+
 def _sample(sheet: Sheet, columns: list[int]) -> Floats:
     """A row for each column. The decimal mark is not settled yet, so the likelier one is taken."""
     head = replace(sheet, columns=[cells.iloc[:SAMPLE_ROWS] for cells in sheet.columns], facts={})

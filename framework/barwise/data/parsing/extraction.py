@@ -9,7 +9,7 @@ import pandas as pd
 from barwise.core.arrays import AnyArray, Flags, Floats, Times
 from barwise.core.errors import DataError
 from barwise.data.options import ReadOptions
-from barwise.data.parsing.cells import spellings
+from barwise.data.parsing.cells import first_cells, groups, spellings
 from barwise.data.parsing.layout import Layout, find_layout
 from barwise.data.parsing.numbers import Numbers, read_numbers, read_splits
 from barwise.data.parsing.rows import Rows, counted, joined, stacked
@@ -17,6 +17,8 @@ from barwise.data.parsing.times import read_times
 from barwise.data.tables.header import is_date
 from barwise.data.tables.names import UNSIGNED, plain
 from barwise.data.tables.sheet import EmptyTable, Sheet
+
+MAX_GROUPS = 1000
 
 
 def sheet_rows(sheet: Sheet, options: ReadOptions, notes: list[str]) -> Rows:
@@ -28,6 +30,7 @@ def sheet_rows(sheet: Sheet, options: ReadOptions, notes: list[str]) -> Rows:
     if not is_data.any():
         raise DataError(f"{sheet.source} has no row with a date. Set `date_format` or `columns`.")
     symbols, code = _symbols(sheet, layout, is_data, options.symbol or sheet.symbol)
+    labels = _read_groups(sheet, layout, numbers)
     _describe(sheet, layout, set(numbers))
 
     # Where each symbol has columns of its own, these are put end to end.
@@ -50,6 +53,8 @@ def sheet_rows(sheet: Sheet, options: ReadOptions, notes: list[str]) -> Rows:
         symbols=symbols,
         places=[sheet.place],
         zone=zone,
+        headers={role: sheet.headers[c] for role, c in layout.series[0].fields.items()},
+        labels=labels,
         from_yfinance=set(symbols) if is_yfinance else set(),
     )
     keep = repeated(is_data)
@@ -64,6 +69,9 @@ def _checked_numbers(
     """The columns that hold numbers, and which rows are data."""
     needed = [column for series in layout.series for column in series.fields.values()]
     extras = [column for series in layout.series for column in series.extras.values()]
+    # These may hold codes in place of numbers, as further columns may.
+    optional = [c for c in needed if c in extras]
+    needed = [c for c in needed if c not in extras] if optional else needed
     numbers = read_numbers(sheet, needed, extras, options.decimal)
     for series in layout.series:
         if (column := series.fields.get("split")) is not None:
@@ -78,17 +86,31 @@ def _checked_numbers(
         if len(layout.series) == 1 or not np.isnan(numbers[column].values).all():
             _refuse_unreadable(sheet, column, numbers[column], is_data)
     usable = [c for c in extras if _is_usable(sheet, c, numbers[c], is_data, notes)]
-    return {column: numbers[column].values for column in needed + usable}, is_data
+    return {column: numbers[column].values for column in needed + optional + usable}, is_data
+
+
+def _read_groups(sheet: Sheet, layout: Layout, numbers: dict[int, Floats]) -> dict[str, list[str]]:
+    """Add the further columns of text to `numbers`, and return their labels."""
+    labels = {}
+    for name, column in layout.series[0].extras.items() if len(layout.series) == 1 else ():
+        if column not in numbers and not any(map(is_date, first_cells(sheet.columns[column])[:5])):
+            codes, texts = groups(sheet.columns[column])
+            # One text on every row says nothing, and a new one on every row is a remark.
+            if 0 < len(texts) <= MAX_GROUPS and (len(texts) > 1 or np.isnan(codes).mean() > 0.5):
+                numbers[column], labels[name] = codes, texts
+    return labels
 
 
 def _without_blanks(rows: Rows, keep: Flags, notes: list[str]) -> Rows:
-    """Those of the rows to keep that have a close or an action."""
+    """Those of the rows to keep that have a close, an action or a further value."""
     has_content = ~np.isnan(rows.fields["close"])
     if "open" in rows.fields and (cut := keep & ~has_content & (rows.fields["open"] > 0)).any():
         notes.append(counted("Rows with an open but no close were left out", rows, cut))
     for role, nothing in (("dividend", 0), ("split", 1), ("roll_gap", 0)):
         if role in rows.fields:
             has_content |= (abs(rows.fields[role]) > 0) & (rows.fields[role] != nothing)
+    for values in rows.extras.values():
+        has_content |= np.isfinite(values)
     return rows.kept(keep & has_content)
 
 
@@ -194,3 +216,8 @@ def _describe(sheet: Sheet, layout: Layout, usable: set[int]) -> None:
     sheet.facts["columns"] = ", ".join(columns)
     if extras := [repr(name) for name, column in series.extras.items() if column in usable]:
         sheet.facts["extra columns"] = ", ".join(extras)
+    used = {layout.time, layout.clock, layout.symbol, *usable}
+    if ignored := [
+        sheet.label(c) for c, name in enumerate(sheet.headers) if name and c not in used
+    ]:
+        sheet.facts["ignored columns"] = ", ".join(ignored)

@@ -8,10 +8,15 @@ import pandas as pd
 from barwise.core.errors import DataError, SettingError, suggest
 from barwise.data.options import ReadOptions
 from barwise.data.parsing.cells import first_cells, is_numeric, spellings
-from barwise.data.parsing.column_inference import MAX_FIELDS, are_in_another_order, form_bars
+from barwise.data.parsing.column_inference import (
+    MAX_FIELDS,
+    are_in_another_order,
+    form_bars,
+    volume_among,
+)
 from barwise.data.parsing.times import is_clock
 from barwise.data.tables.header import is_date
-from barwise.data.tables.names import ROLE_OF, ROLES, find_column, plain, role_of
+from barwise.data.tables.names import ALSO_EXTRA, ROLE_OF, ROLES, find_column, plain, role_of
 from barwise.data.tables.sheet import Sheet
 
 _INITIALS = {"t": "time", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
@@ -71,6 +76,12 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
                 f"{_listed(headers)}. Name each, as `columns: {{open: ..., close: ...}}`. "
                 "If the columns are symbols, list them under `symbols`."
             )
+        if not options.symbols and (volume := volume_among(sheet, rest)) is not None:
+            raise DataError(
+                f"{sheet.source}: {sheet.label(volume)} moves like a volume, so the columns seem "
+                "to be the fields of one symbol. Name them, as `columns: {close: ...}`. "
+                "If they are symbols, list them under `symbols`."
+            )
         return Layout(time, clock, None, _closes_by_symbol(sheet, rest))
     rest = [column for column in rest if column != symbol]
     return Layout(time, clock, symbol, [_series(sheet, headers, rest, chosen)])
@@ -82,6 +93,8 @@ def _refuse_other_dates(sheet: Sheet, time: int, options: ReadOptions, is_wide: 
         is_namesake = sheet.headers[column].removesuffix(".1") == sheet.headers[time]
         may_be_dates = is_namesake or (is_wide and not is_numeric(cells))
         if column > time + 1 and may_be_dates and _holds_dates(cells, options):
+            if not is_namesake and _all_match(r"[\d.]{9,}", first_cells(cells)):
+                continue  # large numbers, which only look like epochs
             own, first = (spellings(sheet.columns[c]) for c in (column, time))
             differs = own.by_row() != first.by_row()
             if (differs := differs & ~own.are_missing()[own.codes]).any():
@@ -143,6 +156,7 @@ def _usual_order(sheet: Sheet, options: ReadOptions) -> list[str]:
             "close and volume. Name them in order, as `columns: [date, close, volume]`."
         )
     fields = ["close"] if len(numbers) == 1 else ["open", "high", "low", "close", "volume"]
+    fields += [f"column {column + 1}" for column in numbers[len(fields) :]]
     for column, name in zip(numbers, fields, strict=False):
         names[column] = name
     return names
@@ -268,15 +282,22 @@ def _series(
         ]
         if volumes:
             fields["volume"] = volumes[0]
+    if "volume" in fields and "volume" not in chosen and _is_in_money(headers, fields["volume"]):
+        fields["money_volume"] = fields.pop("volume")
     ticks = [column for column, name in free.items() if name in ("tickvol", "tickvolume")]
-    if ticks and "volume" not in chosen and _is_zero(sheet.columns[fields["volume"]]):
+    if (
+        ticks
+        and "volume" in fields
+        and "volume" not in chosen
+        and _is_zero(sheet.columns[fields["volume"]])
+    ):
         fields["volume"] = ticks[0]  # currencies have no volume but the count of ticks
     if "close" not in fields:
         fields |= _adjusted_only(sheet, free, fields)
     if "close" not in fields:
         raise _no_close(sheet)
     if re.search("(?<!un)adj", plain(headers[fields["close"]])):  # never adjust twice
-        for role in ("dividend", "split", "roll_gap"):
+        for role in ("dividend", "split", "roll_gap", "adj_factor", "prev_close", "total_return"):
             fields.pop(role, None)
 
     extras = {
@@ -287,7 +308,15 @@ def _series(
         and name != "close"
         and ROLE_OF.get(name) not in _NEVER_EXTRA
     }
+    extras |= {headers[fields[role]]: fields[role] for role in ALSO_EXTRA if role in fields}
     return Series(fields, extras, symbol)
+
+
+def _is_in_money(headers: list[str], volume: int) -> bool:
+    """Whether a volume's header names a currency, or it is a coin's total beside its market cap."""
+    if plain(headers[volume]) == "totalvolume":
+        return "marketcap" in map(plain, headers)
+    return bool(re.search(r"[$€£¥]|usd|quote|currency", headers[volume].lower()))
 
 
 def _is_zero(column: pd.Series) -> bool:

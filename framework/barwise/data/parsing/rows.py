@@ -22,6 +22,8 @@ class Rows:
         offset: How far each time is ahead of UTC, where that was written.
         code: Each row's position in `symbols`.
         origin: Each row's sheet in `places`, and its number there.
+        headers: What the column of each role is called.
+        labels: For each extra column of groups, the text that 0, 1, 2 and so on stand for.
         from_yfinance: The symbols whose actions have the column names of yfinance.
     """
 
@@ -34,7 +36,14 @@ class Rows:
     symbols: list[str]
     places: list[str]
     zone: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, list[str]] = field(default_factory=dict)
     from_yfinance: set[str] = field(default_factory=set)
+
+    @property
+    def source(self) -> str:
+        """How messages name the first table."""
+        return self.places[0].rpartition(",")[0]
 
     def __len__(self) -> int:
         return len(self.time)
@@ -70,6 +79,10 @@ def merged(parts: list[Rows]) -> Rows:
     if any(part.offset is not None for part in parts):
         offset = joined([np.full(len(p), NO_TIME) if p.offset is None else p.offset for p in parts])
     zones = {part.zone for part in parts}
+    labels = {
+        name: sorted({text for part in parts for text in part.labels.get(name, ())})
+        for name in {name for part in parts for name in part.labels}
+    }
     return Rows(
         time=joined([part.time for part in parts]),
         offset=offset,
@@ -78,12 +91,24 @@ def merged(parts: list[Rows]) -> Rows:
             [p.origin + n * _ROWS_PER_SHEET if n else p.origin for n, p in enumerate(parts)]
         ),
         fields=stacked([part.fields for part in parts], lengths),
-        extras=stacked([part.extras for part in parts], lengths),
+        extras=stacked([_recoded(part, labels) for part in parts], lengths),
         symbols=symbols,
         places=[part.places[0] for part in parts],
         zone=zones.pop() if len(zones) == 1 else None,
+        headers={role: header for part in parts for role, header in part.headers.items()},
+        labels=labels,
         from_yfinance={symbol for part in parts for symbol in part.from_yfinance},
     )
+
+
+def _recoded(rows: Rows, labels: dict[str, list[str]]) -> dict[str, Floats]:
+    """The extra columns, with their groups numbered as in `labels`."""
+    extras = dict(rows.extras)
+    for name in extras.keys() & labels.keys():
+        if (own := rows.labels.get(name, [])) != labels[name]:
+            codes = np.append(np.searchsorted(labels[name], own), np.nan)
+            extras[name] = codes[np.nan_to_num(extras[name], nan=-1).clip(-1, len(own)).astype(int)]
+    return extras
 
 
 def counted(what: str, rows: Rows, which: Flags) -> str:

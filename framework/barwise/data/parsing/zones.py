@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from barwise.core.arrays import AnyArray, Times
-from barwise.core.calendar import DAY_MICROS, on_clock, show_time, weekdays
+from barwise.core.arrays import AnyArray, Flags, Times
+from barwise.core.calendar import DAY, DAY_MICROS, on_clock, show_time, weekdays
 from barwise.core.errors import SettingError
-from barwise.data.parsing.rows import Rows
+from barwise.data.parsing.rows import Rows, counted
+from barwise.data.parsing.times import NO_TIME
 
+_HOUR = np.timedelta64(1, "h")
 _QUARTER_DAY = np.timedelta64(6, "h")
 # Tried in turn on offsets that change with the season.
 _MARKET_ZONES = ["America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"]
@@ -17,12 +19,17 @@ _MARKET_ZONES += ["Europe/London", "Europe/Berlin", "Europe/Athens", "Asia/Jerus
 _MARKET_ZONES += ["Australia/Sydney", "Pacific/Auckland", "America/Sao_Paulo"]
 
 
-def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
+def settle_times(
+    rows: Rows, timezone: str | None, written_in: str | None, notes: list[str]
+) -> Rows:
     """The rows with their final times, and with `zone` set if those are UTC."""
-    _check_zone(timezone)
+    check_zone("timezone", timezone)
+    check_zone("written_in", written_in)
     is_midnight = rows.time.view(np.int64) % DAY_MICROS == 0
     if is_midnight.all():
         return replace(rows, offset=None, zone=None)
+    if written_in:
+        rows, timezone = _with_offsets(rows, written_in), timezone or written_in
     local, offset = rows.time, rows.offset
     if offset is not None and timezone:
         local = np.where(np.isnat(offset), local, on_clock(local - offset, timezone))
@@ -33,8 +40,15 @@ def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
     if not is_unsure and _is_daily(rows, days):
         if offset is not None and not timezone:
             _check_utc_dates(rows, offset, notes)
+        if (is_eve := _are_eves(rows, days, local - days)).any():
+            what = "Daily bars stamped on the evenings of Sunday to Thursday were dated a day later"
+            notes.append(counted(what, rows, is_eve))
+            days[is_eve] += DAY
         return replace(rows, time=days, offset=None, zone=None)
 
+    if rows.extras and (is_dated := is_midnight & np.isnan(rows.fields["close"])).any():
+        # A further value with only a date may have come out at any hour of that day.
+        rows = replace(rows, time=rows.time + is_dated * (DAY - np.timedelta64(1, "us")))
     count = len(rows.symbols)
     is_daily = np.bincount(rows.code[~is_midnight], minlength=count) == 0
     if (is_daily := is_daily & (np.bincount(rows.code, minlength=count) > 1)).any():
@@ -55,12 +69,19 @@ def settle_times(rows: Rows, timezone: str | None, notes: list[str]) -> Rows:
     return replace(rows, time=utc, offset=None, zone=zone)
 
 
-def _check_zone(timezone: str | None) -> None:
+def check_zone(key: str, timezone: str | None) -> None:
     try:
         pd.Timestamp(0, tz=timezone)
     except KeyError, ValueError, OSError, IndexError:
         problem = f"there is no time zone {timezone!r}. Give one such as America/New_York or UTC."
-        raise SettingError(("timezone",), problem) from None
+        raise SettingError((key,), problem) from None
+
+
+def _with_offsets(rows: Rows, zone: str) -> Rows:
+    offset = np.full(len(rows), NO_TIME) if rows.offset is None else rows.offset.copy()
+    bare = rows.kept(np.isnat(offset))
+    offset[np.isnat(offset)] = bare.time - _in_utc(bare, zone)
+    return replace(rows, offset=offset)
 
 
 def _in_utc(rows: Rows, zone: str) -> Times:
@@ -83,6 +104,18 @@ def _is_daily(rows: Rows, days: Times) -> bool:
         if part.drop_duplicates().duplicated(["code", "day"]).any():
             return False
     return bool(table.duplicated("code").any())
+
+
+def _are_eves(rows: Rows, days: Times, clock: AnyArray) -> Flags:
+    """The rows of symbols whose week runs from Sunday evening: their stamps open the next day."""
+    weekday = weekdays(days.astype("datetime64[D]").view(np.int64))
+    # Markets that do trade on Sundays have closed by then, or close off the hour.
+    is_evening = (clock >= 17 * _HOUR) & (clock % _HOUR == 0 * _HOUR)
+    fits = is_evening & (weekday != 4) & (weekday != 5)
+    has_week = np.isin(rows.code, rows.code[weekday == 6]) & np.isin(
+        rows.code, rows.code[weekday < 4]
+    )
+    return has_week & ~np.isin(rows.code, rows.code[~fits])
 
 
 def _check_utc_dates(rows: Rows, offset: AnyArray, notes: list[str]) -> None:

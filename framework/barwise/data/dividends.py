@@ -1,0 +1,73 @@
+"""Refusing dividends that the prices do not bear out.
+
+A price falls by about its dividend on the ex-date. One fall is lost in the day's move, so each
+symbol's falls are regressed on its dividends.
+"""
+
+import numpy as np
+
+from barwise.core.arrays import Flags, Floats, previous
+from barwise.core.calendar import YEAR
+from barwise.data.panel import Panel
+
+MIN_PAYOUT = 0.002  # a smaller one is lost in the rounding of an adjusted close
+MIN_NOISE = 0.002
+MAX_DRIFT = 0.15  # a year, which can hide the falls when every bar pays
+
+
+def refuse_unearned_dividends(panel: Panel, level: Floats, payout: Floats, judged: Flags) -> None:
+    """`level` is the close without its splits, and `payout` the dividend as a share of it."""
+    years = np.diff(panel.time, prepend=panel.time[:1]) / YEAR
+    for column in np.flatnonzero(judged & (payout > 0).any(axis=0)).tolist():
+        shown, error = _share_shown(level[:, column], payout[:, column], MAX_DRIFT * years)
+        if error < 0.2 and shown < min(0.3, 0.75 - 3 * error):
+            _refuse(
+                panel,
+                column,
+                payout[:, column],
+                "does not fall by its dividends, here or overall. If the closes include them, set "
+                "`already_adjusted: all`. If the column is no cash paid on that day, such as a "
+                "yearly rate, set `columns: {dividend: null}`. If they are paid even so, set "
+                "`already_adjusted: nothing`.",
+            )
+
+
+def refuse_missed_dividends(panel: Panel, factor: Floats, payout: Floats, judged: Flags) -> None:
+    """`factor` is the adjusted close over the close."""
+    for column in np.flatnonzero(judged & (payout > MIN_PAYOUT).any(axis=0)).tolist():
+        own, paid = factor[:, column], payout[:, column]
+        adjusted = panel.fields["close"][:, column] * own
+        rows = np.arange(len(own))
+        # The vendor may have adjusted a bar early or late.
+        step = own[np.minimum(rows + 1, rows[-1])] / own[np.maximum(rows - 2, 0)] - 1
+        is_missed = (paid > MIN_PAYOUT) & (abs(step) < paid / 4) & (paid * adjusted > 0.02)
+        if is_missed.any():
+            shown, error = _share_shown(adjusted, paid * is_missed, 0)
+            if error < 0.3 and shown > max(0.5, 3 * error):
+                _refuse(
+                    panel,
+                    column,
+                    paid * is_missed,
+                    "falls by this dividend in its adjusted close too. To adjust from the "
+                    "dividends, set `columns: {adj_close: null}`. To believe the adjusted close, "
+                    "set `columns: {dividend: null}`.",
+                )
+
+
+def _share_shown(level: Floats, payout: Floats, drift: Floats | float) -> tuple[float, float]:
+    """How much of its payouts a price falls by, and the standard error of that."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        fall = np.log(previous(level) / level)
+    is_known = np.isfinite(fall)
+    size = np.log1p(payout[is_known])
+    if not size.any():
+        return 1, np.inf
+    # The median deviation, which neither the payouts nor a crash can move.
+    noise = max(1.5 * np.quantile(abs(fall[is_known]), 0.5, method="lower"), MIN_NOISE)
+    weight = size @ size
+    return float((fall + drift)[is_known] @ size / weight), float(noise / np.sqrt(weight))
+
+
+def _refuse(panel: Panel, column: int, payout: Floats, problem: str) -> None:
+    row = panel.row_at[payout.argmax(), column]
+    raise panel.rows.error(row, f"{panel.symbols[column]} {problem}")
