@@ -187,7 +187,7 @@ def test_a_channel_that_the_data_lacks_is_refused(channel, message):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"window": 0}, {"schedule": "yearly"}, {"channels": "returns"}, {"channels": []}]
+    "wrong", [{"window": 0}, {"schedule": "hourly"}, {"channels": "returns"}, {"channels": []}]
 )
 def test_wrong_parameters_are_refused_from_python_too(wrong):
     with pytest.raises(bw.SettingError, match=f"^{next(iter(wrong))}: .* will not do"):
