@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from barwise.core.arrays import Floats
+from barwise.core.arrays import Floats, Indices, Times
 from barwise.core.bars import Bars
-from barwise.core.calendar import DAY, show_time
+from barwise.core.calendar import DAY, bar_length, period_numbers, period_of, show_time
 from barwise.core.errors import SettingError, suggest
 
 
@@ -46,6 +46,8 @@ def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Flo
         time, wanted = benchmark.time, bars.time[opened:]
     else:
         time, wanted = benchmark.local_time, bars.local_time[opened:]
+    if bar_length(bars.local_time) >= DAY:  # such a bar closes at the end of its date
+        time = benchmark.trading_day
     priced = ~np.isnan(benchmark.close[:, column])
     time, opens, close = (
         time[priced],
@@ -53,12 +55,15 @@ def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Flo
         benchmark.close[priced, column],
     )
     rows = time.searchsorted(wanted, side="right") - 1
+    if benchmark is not bars and len(close) > 1:
+        rows = _by_period(bars, opened, time, close, rows)
     prices: Floats = close[rows] if len(close) else np.zeros(1)
     if opened < first and rows[0] < rows[1]:
-        prices[0] = opens[rows[0] + 1]
+        # Where the data has no opens, the first orders fill at the close.
+        prices[0] = opens[rows[0] + 1] if bars.opened[first].any() else prices[1]
         rows[0] = max(rows[0], 0)
     # Carrying a price over a holiday is fine. Over a week, or on most bars, it distorts beta.
-    is_stale = rows[0] < 0 or wanted[-1] - time[rows[-1]] > 7 * DAY
+    is_stale = rows[0] < 0 or wanted[-1] - time[rows[-1]] > max(7 * DAY, bar_length(time))
     if is_stale or len(np.unique(rows)) < 0.6 * len(rows) or (prices <= 0).any():
         raise SettingError(
             (),
@@ -66,6 +71,34 @@ def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Flo
             "about as frequent as the data's. Give a longer series, or move start and end.",
         )
     return prices
+
+
+def _by_period(bars: Bars, opened: int, time: Times, close: Floats, by_date: Indices) -> Indices:
+    """The benchmark's rows, if either has coarse bars that may be dated by their first day.
+
+    A week dated Monday usually holds Friday's close, but may be a sample of Mondays. The pairing
+    under which the two move together is the right one.
+    """
+    wanted = bars.local_time[opened:]
+    if len(wanted) < 3 or not (period := period_of(bar_length(wanted) / DAY)) or period == "daily":
+        return by_date
+    # A week may begin or end on the Sunday that it is dated by.
+    shifts = [(0, 0)] + [(0, 1), (1, 0), (1, 1)] * (period == "weekly")
+    pairings = [by_date] + [
+        period_numbers(time + own * DAY, period).searchsorted(
+            period_numbers(wanted + other * DAY, period), side="right"
+        )
+        - 1
+        for own, other in shifts
+    ]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        moves = np.nan_to_num(np.diff(np.log(bars.close[opened:]), axis=0), posinf=0, neginf=0)
+        moves = moves.sum(axis=1) - moves.sum() / max(len(moves), 1)
+        theirs = [np.diff(np.log(close[rows.clip(0)])) for rows in pairings]
+        fits = np.nan_to_num([abs(moves @ own) / np.std(own) / np.std(moves) for own in theirs])
+    # Those are correlations times the count. Another pairing must lead by more than chance would.
+    best = int(fits.argmax())
+    return pairings[best] if fits[best] - fits[0] > np.sqrt(len(moves)) else by_date
 
 
 def _position(bars: Bars, moment: str, after: bool) -> int:
