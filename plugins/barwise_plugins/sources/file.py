@@ -8,7 +8,7 @@ import barwise as bw
 
 @dataclass
 class FileSource(bw.ReadOptions, bw.DataSource):
-    """Prices from a CSV, Parquet or Excel file, a folder of them, or a glob.
+    """Prices from a CSV, Parquet, Feather, JSON or Excel file, a folder of them, or a glob.
 
     Attributes:
         path: The file, folder or glob.

@@ -1,6 +1,7 @@
 """Against a stand-in for yfinance, which has the defaults and the failures of `Ticker.history`."""
 
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import pandas as pd
@@ -25,19 +26,31 @@ class StandIn:
     def __init__(self):
         self.calls = []
         self.failures = {}
+        self.flaws = {}
 
     def Ticker(self, symbol):
-        return SimpleNamespace(history=lambda **keys: self.history(symbol, **keys))
+        metadata = {"currency": "JPY" if symbol.endswith(".T") else "USD"}
+        return SimpleNamespace(history=partial(self.history, symbol), history_metadata=metadata)
 
     def history(
-        self, symbol, *, interval, actions, period="1mo", start=None, end=None, auto_adjust=True
+        self,
+        symbol,
+        *,
+        interval,
+        actions,
+        repair,
+        period="1mo",
+        start=None,
+        end=None,
+        auto_adjust=True,
     ):
         self.calls.append(symbol)
         if symbol in self.failures:
             raise self.failures[symbol]
         if symbol not in ZONES:
             return pd.DataFrame()
-        assert (start or period == "max") and actions and not auto_adjust
+        assert (start or period == "max") and actions and repair and not auto_adjust
+        assert start or not end
         zone, is_daily = ZONES[symbol], interval == "1d"
         index = pd.date_range("2024-01-01", "2024-01-10", freq="B" if is_daily else "6h", tz=zone)
         ex_date, split_date = (pd.Timestamp(day, tz=zone) for day in ("2024-01-04", "2024-01-09"))
@@ -47,6 +60,8 @@ class StandIn:
         frame["Volume"] = 1000
         frame["Dividends"] = 1.0 * (index == ex_date)
         frame["Stock Splits"] = 2.0 * (index == split_date)
+        frame["Repaired?"] = False
+        frame = frame.assign(**self.flaws)
         return frame[(index >= (start or "1900")) & (index < (end or "2100"))]
 
 
@@ -68,7 +83,20 @@ def test_the_end_is_inclusive_and_markets_keep_their_dates(load):
     assert bars.index.day.tolist() == [2, 3, 4, 5]
     assert bars.close.tolist() == [[102, 102]] * 4
     assert (bars.close / bars.share_factor)[:, 1] == pytest.approx([102, 102, 100, 100])
-    assert not bars.notes
+    assert (bars.currencies, bars.extras) == ({"AAPL": "USD", "7203.T": "JPY"}, {})
+    (note,) = bars.notes
+    assert "not converted: JPY (7203.T), USD (AAPL)" in note
+
+
+def test_intraday_bars_up_to_an_end_alone(load):
+    assert len(load(interval="1h", end="2024-01-02")) == 8
+
+
+def test_a_refusal_names_the_day_and_a_remedy_that_works(load, yahoo):
+    yahoo.flaws = {"Adj Close": lambda frame: frame["Close"]}
+    with pytest.raises(bw.DataError, match=r"AAPL on 2024-01-04: .*adj_close: null"):
+        load()
+    assert load(columns={"adj_close": None}).close[:, 0] == pytest.approx([102] * 8)
 
 
 def test_intraday_bars_keep_the_last_day_and_earn_dividends(load):
