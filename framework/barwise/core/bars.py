@@ -119,10 +119,13 @@ class Bars:
 
         rows, columns = np.nonzero(~np.isnan(self.close))
         tables = {name: getattr(self, name) for name in FIELDS} | self.extras
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {"time": self.index[rows], "symbol": np.array(self.symbols, dtype=object)[columns]}
             | {name: table[rows, columns] for name, table in tables.items()}
         )
+        for name in self.labels.keys() & self.extras.keys():
+            frame[name] = frame[name].map(dict(enumerate(self.labels[name])))
+        return frame
 
     @property
     def shape(self) -> tuple[int, int]:

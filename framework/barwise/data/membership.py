@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from barwise.core.arrays import Times
+from barwise.core.arrays import Indices, Times
 from barwise.core.bars import Bars
 from barwise.core.errors import DataError
-from barwise.data.options import ReadOptions
+from barwise.data.options import Format
 from barwise.data.parsing.cells import spellings
 from barwise.data.parsing.times import read_times
 from barwise.data.tables.files import file_sheet
@@ -19,16 +19,15 @@ from barwise.data.wording import listed
 
 def with_members(bars: Bars, path: Path) -> Bars:
     """A symbol is a member from its start day until the day before its end."""
-    names, starts, ends = _read_spells(file_sheet(path, ReadOptions()))
+    names, starts, ends = _read_spells(file_sheet(path, Format()))
     time = bars.trading_day.astype("datetime64[D]")
     firsts = np.where(np.isnat(starts), 0, time.searchsorted(starts))
     stops = np.where(np.isnat(ends), len(time), time.searchsorted(ends))
-    columns = {_loosely(symbol): column for column, symbol in enumerate(bars.symbols)}
-    exact = {symbol: column for column, symbol in enumerate(bars.symbols)}
     members = np.zeros(bars.shape, np.bool_)
     unpriced = set()
-    for name, first, stop in zip(names, firsts, stops, strict=True):
-        if (column := exact.get(name, columns.get(_loosely(name)))) is not None:
+    columns = symbol_columns(bars, names)
+    for name, column, first, stop in zip(names, columns, firsts, stops, strict=True):
+        if column >= 0:
             members[first:stop, column] = True
         elif first < stop and name:
             unpriced.add(name)
@@ -51,6 +50,13 @@ def with_members(bars: Bars, path: Path) -> Bars:
     return bars.replace(members=members, notes=notes)
 
 
+def symbol_columns(bars: Bars, names: list[str]) -> Indices:
+    """The column of each name's symbol, or -1."""
+    loose = {_loosely(symbol): column for column, symbol in enumerate(bars.symbols)}
+    exact = {symbol: column for column, symbol in enumerate(bars.symbols)}
+    return np.array([exact.get(name, loose.get(_loosely(name), -1)) for name in names], np.intp)
+
+
 def _loosely(symbol: str) -> str:
     """BRK.B, BRK-B and brk/b are one symbol."""
     return re.sub(r"[-/_ ]", ".", symbol.upper())
@@ -60,6 +66,8 @@ def _read_spells(sheet: Sheet) -> tuple[list[str], Times, Times]:
     symbol, start, end = (find_column(sheet.headers, names) for names in MEMBERSHIP_ROLES.values())
     if symbol is None or start is None or end is None:
         raise DataError(f"{sheet.source} needs the columns symbol, start and end. Name them so.")
+    if not sheet.columns or not len(sheet.columns[0]):
+        raise DataError(f"{sheet.source} has no rows. Add one for each time a symbol was a member.")
     starts, ends = _read_days(sheet, start), _read_days(sheet, end)
     if (backwards := ends < starts).any():
         raise sheet.error(int(backwards.argmax()), "the end is before the start. Correct it.")

@@ -57,8 +57,9 @@ class Reading:
 
 def read_path(path: str | Path, options: ReadOptions) -> Reading:
     files = find_files(path)
-    if options.membership and len(files) > 1:
-        files = [file for file in files if file.resolve() != options.membership.resolve()]
+    others = [options.membership, *(keys.get("path") for keys in options.join or ())]
+    if len(files) > 1 and (own := {Path(str(other)).resolve() for other in others if other}):
+        files = [file for file in files if file.resolve() not in own]
     # A folder may hold thousands of files, named after their symbols.
     wanted = {symbol.lower() for symbol in options.wanted or ()}
     if wanted and wanted <= {symbol_of(file).lower() for file in files}:

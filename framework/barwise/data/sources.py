@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from barwise.config.parameters import build, parameters
@@ -22,8 +23,8 @@ from barwise.data.universe import narrowed
 class DataSource:
     """Where prices come from. Typed fields of a subclass are its keys under `data`.
 
-    `symbols`, `membership` and `resample` are applied to what `load` returns. A source that has
-    a field of one of those names receives the key, and sees to it itself.
+    `symbols`, `calendar`, `join` and the other keys for every source are applied to what `load`
+    returns. A source that has a field of such a name receives the key, and sees to it itself.
 
     >>> class Mine(bw.DataSource):
     ...     def load(self):
@@ -44,6 +45,8 @@ def load_data(section: Any, registry: Registry) -> Bars:
     is_name = isinstance(section, str) and section not in registry.offers["data source"]
     if is_name and re.fullmatch(r"(.:)?[^:]*[./*\\][^:]*", section):  # and not file.py:Class
         raise SettingError((), f"this looks like a file. Write it as {{path: {section}}}.")
+    if isinstance(section, Mapping) and isinstance(section.get("join"), list):
+        section = {**section, "join": [_located(keys, registry.folder) for keys in section["join"]]}
     shared = _shared_keys(section, registry) if isinstance(section, Mapping) else {}
     if shared:
         section = {key: value for key, value in section.items() if key not in shared}
@@ -58,6 +61,13 @@ def load_data(section: Any, registry: Registry) -> Bars:
             "Make them with barwise.Bars.from_frame(frame)."
         )
     return narrowed(bars, universe)
+
+
+def _located(keys: Any, folder: Path) -> Any:
+    """The keys of a join, with its path taken from the run file's folder."""
+    if isinstance(keys, Mapping) and isinstance(keys.get("path"), str | Path):
+        return {**keys, "path": folder / Path(keys["path"]).expanduser()}
+    return keys
 
 
 def _shared_keys(section: Mapping[str, Any], registry: Registry) -> dict[str, Any]:

@@ -1,13 +1,16 @@
-"""`symbols`, `membership` and `resample`, which apply to the bars of any source."""
+"""`symbols`, `membership`, `join` and the other keys that apply to the bars of any source."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from barwise.config.parameters import build
+from barwise.config.validation import under
 from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError, SettingError, suggest
 from barwise.data.anomalies import anomaly_notes, find_anomalies, without_anomalies
-from barwise.data.options import Universe
+from barwise.data.options import Join, Universe
 
 
 def narrowed(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:
@@ -31,6 +34,11 @@ def narrowed(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:
             bars = bars.resample(universe.resample, universe.stamped)
         except BarwiseError as error:
             raise SettingError(("resample",), str(error)) from None
+    for number, keys in enumerate(universe.join or ()):
+        from barwise.data.joins import with_join
+
+        with under("join", number):
+            bars = with_join(bars, build(Join, keys, Path()), universe.stamped)
     return bars
 
 

@@ -80,7 +80,7 @@ def _checked_numbers(
         if plain(sheet.headers[column]) in UNSIGNED:
             numbers[column] = numbers[column]._replace(values=abs(numbers[column].values))
     is_data = _data_rows(sheet, layout, local, [numbers[column] for column in needed], options)
-    _refuse_stray_cells(sheet, is_data)
+    refuse_stray_cells(sheet, is_data)
     for column in needed:
         # Among a column for each symbol, one of remarks is only a symbol with no prices.
         if len(layout.series) == 1 or not np.isnan(numbers[column].values).all():
@@ -151,7 +151,7 @@ def _data_rows(
     return is_data
 
 
-def _refuse_stray_cells(sheet: Sheet, is_data: Flags) -> None:
+def refuse_stray_cells(sheet: Sheet, is_data: Flags) -> None:
     """A cell beyond the header means that the others may have shifted."""
     named = [column for column, header in enumerate(sheet.headers) if header]
     for column in range(named[-1] + 1, len(sheet.columns)) if sheet.separator else ():
@@ -160,7 +160,7 @@ def _refuse_stray_cells(sheet: Sheet, is_data: Flags) -> None:
             raise sheet.error(
                 int(stray.argmax()),
                 "it has more cells than the header. Put quotes around any cell that contains "
-                f"{sheet.separator!r}, or name every column with `columns: [date, ...]`.",
+                f"{sheet.separator!r}, or name every column in the header.",
             )
 
 

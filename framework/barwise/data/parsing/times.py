@@ -74,7 +74,7 @@ def _read_column(sheet: Sheet, column: int, date_format: str | None) -> Stamps:
         if len(known) > 2 and all(float(f"{count:.6g}") == count for count in known[:50]):
             problem = "the times have been rounded to six digits, as a spreadsheet does."
             raise sheet.error(0, f"{problem} Use the file as it was downloaded.")
-        return _from_day_numbers(counts) if is_serial else _from_epochs(counts)
+        return _from_day_numbers(counts, sheet.day_zero) if is_serial else _from_epochs(counts)
     texts, codes = spellings(cells)
     try:
         local, offset = _from_text(sheet, texts, date_format)
@@ -105,8 +105,8 @@ def _counts(cells: pd.Series) -> Floats | None:
     return counts if is_day_number or (abs(known).max() > 1e8 and not spells_dates) else None
 
 
-def _from_day_numbers(days: Floats) -> Stamps:
-    return Stamps(np.datetime64("1899-12-30", "us") + np.round(days * 86_400).astype("m8[s]"))
+def _from_day_numbers(days: Floats, zero: str) -> Stamps:
+    return Stamps(np.datetime64(zero, "us") + np.round(days * 86_400).astype("m8[s]"))
 
 
 def _from_epochs(counts: Floats) -> Stamps:

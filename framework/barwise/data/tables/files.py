@@ -4,20 +4,24 @@ import zipfile
 import zlib
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
 from barwise.core.errors import DataError, suggest
 from barwise.core.memory import require_room_for_table
-from barwise.data.options import ReadOptions
+from barwise.data.options import Format
+from barwise.data.tables.records import json_sheet
 from barwise.data.tables.sheet import Sheet, frame_sheet
 from barwise.data.tables.text import text_sheet
 from barwise.data.tables.workbook import workbook_sheet
 
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm")
-_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", *_PARQUET, *_WORKBOOKS)
+_FEATHER = (".feather", ".arrow")
+_JSON = (".json", ".jsonl", ".ndjson")  # not read from a folder, where they are often metadata
+_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", *_PARQUET, *_FEATHER, *_WORKBOOKS)
 _DAMAGE: tuple[Any, ...] = (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 _DAMAGE += (isal_zlib.error, pa.ArrowException)
 
@@ -50,11 +54,16 @@ def find_files(path: str | Path) -> list[Path]:
     raise DataError(f"There is no file at {path}. {remedy}")
 
 
-def file_sheet(path: Path, options: ReadOptions) -> Sheet:
+def file_sheet(path: Path, options: Format) -> Sheet:
     suffix = path.suffix.lower()
     try:
         if suffix in _PARQUET:
             sheet = _parquet_sheet(path)
+        elif suffix in _FEATHER:
+            sheet = _feather_sheet(path)
+        elif suffix in _JSON:
+            require_room_for_table(3 * path.stat().st_size, path)
+            sheet = json_sheet(path)
         elif suffix in _WORKBOOKS:
             with zipfile.ZipFile(path) as archive:
                 require_room_for_table(sum(each.file_size for each in archive.infolist()), path)
@@ -84,8 +93,8 @@ def symbol_of(path: Path) -> str:
     """The file's name without its extensions, or the symbol of its partition."""
     for folder in path.parent.parts:
         if folder.lower().startswith(("symbol=", "ticker=")):
-            return folder.partition("=")[2]
-    while path.suffix.lower() in _SUFFIXES:
+            return unquote(folder.partition("=")[2])
+    while path.suffix.lower() in (*_SUFFIXES, *_JSON):
         path = path.with_suffix("")
     return path.name
 
@@ -102,6 +111,19 @@ def _opened(path: Path) -> IO[bytes]:
         if len(members) != 1 or members[0].flag_bits & 1:  # that bit means encrypted
             raise DataError(f"{path} does not hold one plain file. Unpack it into a folder.")
         return archive.open(members[0])
+
+
+def _feather_sheet(path: Path) -> Sheet:
+    import pyarrow.ipc
+
+    with pyarrow.ipc.open_file(path) as file:
+        batches, size = [], 0
+        for number in range(file.num_record_batches):
+            batches.append(file.get_batch(number))
+            require_room_for_table(size := size + batches[-1].nbytes, path)
+        sheet = frame_sheet(pa.Table.from_batches(batches, file.schema).to_pandas(), str(path))
+    sheet.first_row = 1
+    return sheet
 
 
 def _parquet_sheet(path: Path) -> Sheet:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from barwise.data.options import ReadOptions
+from barwise.data.options import Format, Join
 from barwise.data.tables.names import MEMBERSHIP_ROLES, plain, role_of
 
 HEAD_ROWS = 100  # the header and the first prices must be among these
@@ -52,15 +52,19 @@ def is_remark(row: list[str], date_format: str | None) -> bool:
     return not any(is_date(cell, date_format) or _NUMBER.fullmatch(cell[:60]) for cell in row)
 
 
-def names_roles(row: list[str], options: ReadOptions) -> bool:
+def names_roles(row: list[str], options: Format) -> bool:
     """Whether a row names columns of at least two roles, which no title does."""
     given = options.columns if isinstance(options.columns, dict) else {}
     roles = {role_of(cell) for cell in row} | {role for role in given if given[role] in row}
     is_membership = any(plain(cell) in MEMBERSHIP_ROLES["start"] for cell in row[:20])
-    return len(roles - {None}) + is_membership > 1 and not is_data(row, options.date_format)
+    # A side file may have no role but its dates or its symbols.
+    is_side = isinstance(options, Join) and sum(map(bool, row)) > 1
+    return len(roles - {None}) + (is_membership or is_side) > 1 and not is_data(
+        row, options.date_format
+    )
 
 
-def find_header(rows: list[list[str]], options: ReadOptions) -> Header | None:
+def find_header(rows: list[list[str]], options: Format) -> Header | None:
     """None if the rows have neither a header nor data."""
     data = [i for i, row in enumerate(rows) if is_data(row, options.date_format)]
     above = range(data[0] if data else len(rows))
@@ -79,7 +83,7 @@ def find_header(rows: list[list[str]], options: ReadOptions) -> Header | None:
     if dated := [i for i in wide if "time" in (role_of(rows[i][0]), role_of(rows[i][-1]))]:
         return Header(rows[dated[-1]], dated[-1] + 1)
     if not data:
-        return None
+        return Header(rows[wide[0]], wide[0] + 1) if wide and isinstance(options, Join) else None
     for i in reversed(wide):
         if all(re.fullmatch(r"\d+[.,]\d+", cell) for cell in rows[i][1:3]):
             return Header([], i)  # prices whose date is damaged, to be reported as such

@@ -24,6 +24,7 @@ class Sheet:
         first_row: The number that the user sees beside the first row of cells.
         separator: What divides the cells of a text file.
         symbol: What to call the series if the table names none.
+        day_zero: The date from which a spreadsheet counts its days.
         facts: How the table was read, for `barwise data`.
     """
 
@@ -34,6 +35,7 @@ class Sheet:
     first_row: int = 0
     separator: str | None = None
     symbol: str = "asset"
+    day_zero: str = "1899-12-30"
     facts: dict[str, str] = field(default_factory=dict)
 
     @property

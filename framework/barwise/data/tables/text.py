@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from barwise.core.errors import DataError, SettingError
 from barwise.core.memory import require_room_for_table
-from barwise.data.options import ReadOptions
+from barwise.data.options import Format, Join
 from barwise.data.tables.header import (
     HEAD_ROWS,
     find_header,
@@ -38,7 +38,7 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
-def text_sheet(file: IO[bytes], source: str, options: ReadOptions) -> Sheet:
+def text_sheet(file: IO[bytes], source: str, options: Format) -> Sheet:
     try:
         text = io.TextIOWrapper(file, options.encoding)
     except LookupError:
@@ -54,7 +54,7 @@ def text_sheet(file: IO[bytes], source: str, options: ReadOptions) -> Sheet:
         ) from None
 
 
-def _read(text: IO[str], source: str, options: ReadOptions) -> Sheet:
+def _read(text: IO[str], source: str, options: Format) -> Sheet:
     lines = [text.readline(LONGEST_LINE).removeprefix("\ufeff") for _ in range(HEAD_ROWS)]
     if any(len(line) >= LONGEST_LINE - 1 for line in lines):
         raise DataError(
@@ -81,6 +81,8 @@ def _read(text: IO[str], source: str, options: ReadOptions) -> Sheet:
 
     start = "".join(lines[skipped:])
     try:
+        if isinstance(options, Join) and 2 * len(sample) < sum(map(any, rows[header.body :])):
+            raise pa.ArrowInvalid("rows of text alone would be taken for remarks")
         types = _types(sheet, sample, options)
         sheet.columns = _read_regular(_blocks(start, text, sheet), separator, types, options)
     except pa.ArrowInvalid:
@@ -115,14 +117,16 @@ def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
     return [row for row, _ in rows], [line for _, line in rows]
 
 
-def _fit(rows: list[list[str]], separator: str, options: ReadOptions) -> tuple[bool, int]:
+def _fit(rows: list[list[str]], separator: str, options: Format) -> tuple[bool, int]:
     """How well a separator explains the first rows. Spaces, found in any title, come last."""
     count = sum(is_data(row, options.date_format) for row in rows)
     count += any(names_roles(row, options) for row in rows[:20])
+    if isinstance(options, Join):  # which may have neither dates nor numbers
+        count = max(count, sum(len(row) > 1 for row in rows) - 1) if separator != " " else count
     return (separator != " " and count > 1, count)
 
 
-def _types(sheet: Sheet, sample: list[list[str]], options: ReadOptions) -> list[Any]:
+def _types(sheet: Sheet, sample: list[list[str]], options: Format) -> list[Any]:
     """For each column, numbers or times if its first cells can be nothing else, or else text."""
     may_have_decimal_commas = options.decimal != "." and (
         options.decimal == ","
@@ -149,7 +153,7 @@ def _types(sheet: Sheet, sample: list[list[str]], options: ReadOptions) -> list[
 
 
 def _read_regular(
-    blocks: Iterator[bytes], separator: str, types: list[Any], options: ReadOptions
+    blocks: Iterator[bytes], separator: str, types: list[Any], options: Format
 ) -> list[pd.Series]:
     """The fast road. Raises `ArrowInvalid` unless every row is like the first ones."""
     if separator == " ":
