@@ -4,6 +4,7 @@ from .backtest.context import simulate as simulate
 from .backtest.result import Result as Result
 from .config.hooks import hookimpl as hookimpl
 from .config.parameters import checked_fields as checked_fields
+from .config.settings import Rate as Rate
 from .core.arrays import Flags as Flags, Floats as Floats, Indices as Indices
 from .core.bars import Bars as Bars
 from .core.calendar import period_numbers as period_numbers, years_spanned as years_spanned
@@ -36,10 +37,13 @@ from .core.indicators import (
 )
 from .core.memory import require_memory as require_memory
 from .data import DataSource as DataSource, ReadOptions as ReadOptions, read_bars as read_bars
-from .simulator.costs import Commission as Commission, Slippage as Slippage
+from .simulator.costs import Commission as Commission, Execution as Execution, Slippage as Slippage
+from .simulator.holding import HoldingCost as HoldingCost, Holdings as Holdings
+from .simulator.rates import Rates as Rates
 from .sweeps.driver import sweep as sweep
 from .trading.account import Account as Account
 from .trading.allocator import Allocator as Allocator
 from .trading.market import Market as Market
-from .trading.orders import Fill as Fill, Order as Order
+from .trading.order_checks import percent as percent
+from .trading.orders import Fill as Fill, OpenTrade as OpenTrade, Order as Order
 from .trading.strategy import Forecaster as Forecaster, Strategy as Strategy

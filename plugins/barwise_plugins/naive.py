@@ -7,6 +7,7 @@ import numpy as np
 import barwise as bw
 
 MAX_EXTRA_COST = 0.01  # of the value traded, for splitting a trade among holdings
+MAX_SHARING = 50  # holdings, or the fills would grow with the square of the universe
 
 
 @dataclass
@@ -39,11 +40,15 @@ class Naive(bw.Strategy):
         if fill.order.kind == "delisting":
             self.on_bar(market, account)
 
+    def on_deposit(self, amount: float, market: bw.Market, account: bw.Account) -> None:
+        self._invest(market, account)
+
     def on_bar(self, market: bw.Market, account: bw.Account) -> None:
-        universe = market.universe
-        if (universe == self._universe).all():
-            return
-        self._universe = universe
+        if (market.universe != self._universe).any():
+            self._invest(market, account)
+
+    def _invest(self, market: bw.Market, account: bw.Account) -> None:
+        self._universe = universe = market.universe
         kept = account.weights * universe
         weights = np.where(universe & (kept == 0), 1 / (universe.sum() or 1), 0.0)
         if kept.any():
@@ -56,17 +61,20 @@ class Naive(bw.Strategy):
     def _sharing(
         self, kept: bw.Floats, change: float, market: bw.Market, account: bw.Account
     ) -> list[int]:
-        """The holdings that share a change in weight: all, unless fixed fees would eat into it.
+        """The holdings that share a change in weight: all, unless the trades would be tiny.
 
-        Hundreds of tiny trades for each newcomer would make the baseline easy to beat. Then the
-        holdings take turns, a few at a time, and none changes by more than half.
+        Hundreds of them for each newcomer would be slow, and with fixed fees would make the
+        baseline easy to beat. Then the holdings take turns, and none changes by more than half.
         """
         columns = sorted(np.flatnonzero(kept).tolist(), key=market.symbols.__getitem__)
         self._turn %= len(columns)
         columns = columns[self._turn :] + columns[: self._turn]
         symbol = market.symbols[columns[0]]
         bearable = account.trading_cost(symbol, change) + MAX_EXTRA_COST
-        while account.trading_cost(symbol, change / len(columns)) > bearable:
+        while (
+            len(columns) > MAX_SHARING
+            or account.trading_cost(symbol, change / len(columns)) > bearable
+        ):
             fewer = columns[: len(columns) // 2]
             if abs(kept[fewer].sum()) <= 2 * abs(change):
                 break

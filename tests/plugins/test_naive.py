@@ -44,3 +44,29 @@ def test_fixed_fees_do_not_bleed_it_for_each_newcomer():
     # Two holdings share the sale of 100: 40 sales of 2.50 would each have cost 2.
     assert result.metrics["fees"] == 2 * (40 + 2 + 1)
     assert result.positions.X.iloc[-1] == approx(100 - 3 * 2)
+
+
+def test_its_fills_grow_in_line_with_the_newcomers():
+    def count(symbols):
+        bars = random_walk(symbols + 1, symbols)
+        close = np.where(np.tri(*bars.shape), bars.close, np.nan)
+        result = bw.simulate(Naive(), bw.Bars(bars.time, bars.symbols, close))
+        assert result.weights.iloc[-1].max() < 2.5 / symbols
+        return len(result.history.fills)
+
+    assert count(400) < 2.3 * count(200)
+
+
+def test_it_invests_a_deposit_in_what_it_holds():
+    bars = make_bars(A=[1, 1, 3, 3], B=[1] * 4).replace(
+        extras={"in": np.outer([0, 0, 200, 0], [1, 1])}
+    )
+    result = bw.simulate(Naive(), bars, cash=200, deposits={"amount": "in"})
+    assert result.positions.iloc[-1].tolist() == approx([150, 150])
+
+
+def test_it_sizes_a_future_by_its_price_as_traded():
+    bars = make_bars(A=[51, 51]).replace(extras={"roll_shift": [-53, -53]})
+    future = {"multiplier": 1000, "margin": 0.03, "lot": 1}
+    result = bw.simulate(Naive(), bars, cash=1_000_000, instruments={"A": future})
+    assert result.fills[["units", "price"]].values.tolist() == [[9, 104]]

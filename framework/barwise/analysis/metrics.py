@@ -17,6 +17,8 @@ from barwise.simulator.history import History
 METRICS = {
     "final_equity": ("Final equity", ",.0f"),
     "total_return": ("Return", "+,.1%"),
+    "deposits": ("Net deposits", "+,.0f"),
+    "money_weighted_return": ("Money-weighted return a year", "+,.1%"),
     "gross_return": ("Return before costs", "+,.1%"),
     "cagr": ("CAGR", "+,.1%"),
     "volatility": ("Volatility", ",.1%"),
@@ -32,6 +34,7 @@ METRICS = {
     "trades": ("Closed trades", ",.0f"),
     "win_rate": ("Win rate", ".1%"),
     "profit_factor": ("Profit factor", ",.2f"),
+    "expectancy": ("Profit a trade", "+,.2f"),
     "mase": ("MASE", ".3f"),
     "hit_rate": ("Hit rate", ".1%"),
     "hits": ("HITS", ".1%"),
@@ -47,7 +50,7 @@ class Scoring:
     """What returns are measured by. `benchmark` has prices from the account's opening bar on."""
 
     per_year: float
-    risk_free: float
+    risk_free: float | Floats  # yearly, and perhaps one for each return
     benchmark: Floats | None
 
 
@@ -57,8 +60,8 @@ def all_metrics(
     per_year, risk_free, benchmark = scoring.per_year, scoring.risk_free, scoring.benchmark
     time = history.bars.time[history.opened :]
     final_equity = float(history.equity[-1])
-    growth = final_equity / history.starting_cash
-    excess = history.returns - risk_free / per_year if risk_free else history.returns
+    growth = float(history.growth[-1]) / history.starting_cash
+    excess = history.returns - risk_free / per_year if np.any(risk_free) else history.returns
     spread = returns.deviation(history.returns)
     # Interest on idle cash varies with the weekends, which is no risk.
     is_risky = (spread or 0) > returns.NO_VOLATILITY and len(history.fills) > 0
@@ -85,7 +88,32 @@ def all_metrics(
         benchmark_excess = np.diff(benchmark) / benchmark[:-1] - risk_free / per_year
         metrics["benchmark_return"] = float(benchmark[-1] / benchmark[0] - 1)
         metrics |= returns.against_benchmark(excess, benchmark_excess, per_year)
+    closed = trades.profit[~trades.is_open]
+    metrics["expectancy"] = ratio(closed.sum(), len(closed))
+    if len(history.deposits):
+        metrics["deposits"] = -float(history.deposits["value"].sum())
+        metrics["money_weighted_return"] = _money_weighted_return(history)
     return metrics
+
+
+def _money_weighted_return(history: History) -> float | None:
+    """The internal rate of return: the yearly rate at which all flows grow to the final equity."""
+    from scipy.optimize import brentq
+
+    time, deposits = history.bars.time, history.deposits
+    end = len(time) - 1 if history.ruined_at is None else history.ruined_at
+    years = years_spanned(time[history.opened : end + 1])
+    flows = np.append(history.starting_cash, -deposits["value"])
+    left = time[end] - time[np.append(history.opened, deposits["bar"])]
+    shares = left / left[0]
+
+    def surplus(log_growth: float) -> float:
+        return float(flows @ np.exp(log_growth * shares) - history.equity[-1])
+
+    if surplus(-50) >= 0 or surplus(50) <= 0:
+        return -1.0 if history.equity[-1] <= 0 else None
+    yearly = brentq(surplus, -50, 50) / years
+    return math.expm1(yearly) if yearly < 700 else None
 
 
 def _gross_growth(history: History, growth: float) -> float:

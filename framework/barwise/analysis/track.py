@@ -41,17 +41,24 @@ def track_of(history: History, scoring: Scoring, metrics: Mapping[str, float | N
     is_invested = history.gross_exposure > 0
     is_invested[history.fills["bar"] - history.first] = True
     ruined_at, rate = history.ruined_at, scoring.risk_free / scoring.per_year
-    interest, neutral = history.of_kind(Event.INTEREST), None
-    if rate or len(interest):
-        # Only long stock uses cash: futures are not paid for, and a short's proceeds earn nothing.
+    interest, neutral = history.of_kind(Event.INTEREST, Event.SHORT_REBATE), None
+    if np.any(rate) or len(interest):
         paid_for = np.append(0.0, history.paid_for())[-len(history.curve) : -1]
         neutral = history.returns - paid_for * rate + history.per_return(interest, interest["fee"])
     return Track(
         metrics,
         scoring.per_year,
         int(np.count_nonzero(is_invested)),
-        next((order.bar - history.opened for order in history.orders if order.filled), 0),
+        _idle(history),
         None if ruined_at is None else show_time(history.bars.local_time[ruined_at]),
         history.returns - rate,
         neutral,
     )
+
+
+def _idle(history: History) -> int:
+    if not len(history.fills):
+        return 0
+    placed = next(order.bar for order in history.orders if order.filled)
+    # A fill at the deciding close puts its costs into the return that ends there.
+    return max(min(placed, int(history.fills["bar"][0]) - 1) - history.opened, 0)

@@ -3,10 +3,10 @@
 import copy
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from barwise.analysis.metrics import METRICS, Scoring
+from barwise.backtest.broker_config import broker_config
 from barwise.backtest.result import Result
 from barwise.backtest.strategy_checks import refuse_class_mistakes, refuse_unfit_forecasts
 from barwise.backtest.window import benchmark_prices, scored_range
@@ -16,13 +16,12 @@ from barwise.config.validation import under, validate
 from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
 from barwise.core.calendar import periods_per_year
-from barwise.core.errors import BarwiseError, SettingError, in_plugin, suggest
+from barwise.core.errors import BarwiseError, SettingError, in_plugin
 from barwise.data import load_data
 from barwise.lookahead.features import checked_features
-from barwise.simulator.config import BrokerConfig
 from barwise.simulator.engine import PreparedStrategy, Simulation
+from barwise.simulator.rates import Rates
 from barwise.trading.allocator import Allocator
-from barwise.trading.instruments import Instrument
 from barwise.trading.strategy import Strategy
 
 
@@ -74,13 +73,11 @@ class BacktestContext:
         self.first, stop = scored_range(bars, settings.start, settings.end)
         self.all_bars = bars
         self.bars = bars.head(stop)
-        self.config = _broker_config(settings, registry, bars)
-        for model in self.config.slippage:
-            model.prepare(self.bars)
+        self.config = broker_config(settings, registry, self.bars)
         self.opened = self.config.opening_bar(self.first)
         # One bar has no returns, so any count will do.
         per_year = periods_per_year(self.bars.local_time[self.opened :]) or 1.0
-        self.scoring = Scoring(per_year, settings.risk_free, self._benchmark())
+        self.scoring = Scoring(per_year, self._risk_free(), self._benchmark())
         with under("metrics"):
             self.extra_metrics = _extra_metrics(settings.metrics, registry)
 
@@ -124,10 +121,13 @@ class BacktestContext:
 
     def simulation(self) -> Simulation:
         """A new account. Cost models may keep state, so each account gets its own."""
-        models = self.config.commission, self.config.slippage
-        commission, slippage = copy.deepcopy(models, {id(self.bars): self.bars})  # not the bars
-        config = replace(self.config, commission=commission, slippage=slippage)
+        config = copy.deepcopy(self.config, {id(self.bars): self.bars})  # not the bars
         return Simulation(self.all_bars, config, self.first, len(self.bars))
+
+    def _risk_free(self) -> float | Floats:
+        """From a column, each return has the rate that was known when it began."""
+        rate = self.settings.risk_free
+        return Rates(self.bars, rate).since(self.opened)[:-1] if isinstance(rate, str) else rate
 
     def _benchmark(self) -> Floats | None:
         benchmark = self.settings.benchmark
@@ -148,28 +148,3 @@ def _extra_metrics(uses: list[str], registry: Registry) -> dict[str, Any]:
             raise SettingError((), f"there already is a metric '{name}'. Rename or remove it.")
         metrics[name] = registry.find("metric", use)
     return metrics
-
-
-def _broker_config(settings: Settings, registry: Registry, bars: Bars) -> BrokerConfig:
-    commission = None
-    if settings.commission is not None:
-        with under("commission"):
-            commission = registry.make("commission", settings.commission, default="standard")
-    slippage = []
-    is_list = isinstance(settings.slippage, list | tuple)
-    for number, spec in enumerate(settings.slippage if is_list else [settings.slippage]):
-        if spec is not None:
-            with under("slippage", *([number] if is_list else [])):
-                slippage.append(copy.deepcopy(registry.make("slippage", spec, default="rate")))
-    for symbol in settings.instruments:
-        if symbol not in bars.symbols:
-            problem = f"there is no such symbol in the data. {suggest(symbol, bars.symbols)}"
-            raise SettingError(("instruments", symbol), problem)
-    plain = {name: value for name, value in settings if name in BrokerConfig.__dataclass_fields__}
-    instruments = {name: Instrument(**dict(own)) for name, own in settings.instruments.items()}
-    built: dict[str, Any] = {
-        "commission": commission,
-        "slippage": slippage,
-        "instruments": instruments,
-    }
-    return BrokerConfig(**plain | built, fill_at_close=settings.fill == "close")

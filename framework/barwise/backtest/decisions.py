@@ -6,28 +6,34 @@ from typing import Any, NamedTuple
 from barwise.simulator.engine import Simulation
 from barwise.trading.account import Account
 from barwise.trading.market import Market
-from barwise.trading.orders import OPEN, TERMS, Fill, Order
+from barwise.trading.orders import OPEN, Fill, Order, Percent
 from barwise.trading.strategy import Strategy
 
 
 class Decision(NamedTuple):
-    """An order placed or cancelled. A copy, since the broker goes on to change the order."""
+    """An order placed, modified or cancelled. A copy, since the broker goes on to change it."""
 
     bar: int
-    action: str  # "place" or "cancel"
+    action: str  # "place", "modify" or "cancel"
     symbol: str
     kind: str
     units: float
     terms: dict[str, float]
     tag: str
+    order: int
+    reduce_only: bool
 
     @classmethod
     def of(cls, order: Order, bar: int, action: str) -> Decision:
-        terms = {
-            name: float(price) for name in TERMS if (price := getattr(order, name)) is not None
-        }
+        terms = {}
+        for name, term in order.terms._asdict().items():
+            if isinstance(term, Percent):
+                terms[f"{name}_percent"] = term.value
+            elif term is not None:
+                terms[name] = float(term)
         units = float(order.units - order.filled)
-        return cls(bar, action, order.symbol, str(order.kind), units, terms, order.tag)
+        kind, tag = str(order.kind), order.tag
+        return cls(bar, action, order.symbol, kind, units, terms, tag, order.id, order.reduce_only)
 
 
 class Recorder(Strategy):
@@ -54,13 +60,22 @@ class Recorder(Strategy):
         if type(self.strategy).on_fill is not Strategy.on_fill:
             self._call(self.strategy.on_fill, market, account, fill)
 
+    def on_deposit(self, amount: float, market: Market, account: Account) -> None:
+        if type(self.strategy).on_deposit is not Strategy.on_deposit:
+            self._call(self.strategy.on_deposit, market, account, amount)
+
     def _call(
-        self, method: Callable[..., None], market: Market, account: Account, *fill: Any
+        self, method: Callable[..., None], market: Market, account: Account, *event: Any
     ) -> None:
         bar, broker = len(market) - 1, self.broker
-        working, first = account.open_orders, broker.next_id
-        method(*fill, market, account)
+        working = [(order, order.terms, order.units) for order in account.open_orders]
+        first = broker.next_id
+        method(*event, market, account)
         self.called.append(bar)
-        self.decisions += [Decision.of(o, bar, "cancel") for o in working if o.status is not OPEN]
+        for order, terms, units in working:
+            if order.status is not OPEN:
+                self.decisions.append(Decision.of(order, bar, "cancel"))
+            elif (order.terms, order.units) != (terms, units):
+                self.decisions.append(Decision.of(order, bar, "modify"))
         placed = [broker.orders[id] for id in range(first, broker.next_id)]
         self.decisions += [Decision.of(o, bar, "place") for o in placed if o.status is OPEN]

@@ -11,6 +11,7 @@ from barwise.analysis.forecast_metrics import Steps, scored_steps
 from barwise.analysis.metrics import Scoring, all_metrics
 from barwise.analysis.track import Track, track_of
 from barwise.analysis.trades import Trades, round_trips
+from barwise.backtest import tables
 from barwise.core.arrays import Floats, Indices
 from barwise.core.calendar import show_time
 from barwise.simulator.history import History, over_equity
@@ -65,16 +66,20 @@ class Result:
     def returns(self) -> pd.Series:
         """Each scored bar's return after costs, the first one too. They compound to the total.
 
+        Deposits and withdrawals are no part of them.
+
         >>> bw.simulate(BuyTen(), bars, cash=1020, start="2024-01-02").returns.round(4).tolist()
         [0.0, -0.0098, 0.0396, 0.0476]
         """
-        equity = np.append(self.history.starting_cash, self.history.equity)
-        return self._by_time(over_equity(np.diff(equity), equity[:-1]))
+        growth = np.append(self.history.starting_cash, self.history.growth)
+        return self._by_time(over_equity(np.diff(growth), growth[:-1]))
 
     @cached_property
     def positions(self) -> pd.DataFrame:
-        """Units held at each scored close, time x symbol."""
-        return self._by_time(self.history.positions())
+        """Shares or contracts held at each scored close, time x symbol."""
+        history = self.history
+        cells = slice(history.first, None), slice(None)
+        return self._by_time(history.instruments.traded_units(history.positions(), *cells))
 
     @cached_property
     def weights(self) -> pd.DataFrame:
@@ -88,46 +93,30 @@ class Result:
     @cached_property
     def fills(self) -> pd.DataFrame:
         """A row per fill. `price` includes slippage, and `slippage` is that cost in money."""
-        fills = self.history.fills
-        return _table(
-            time=self._times(fills["bar"]),
-            symbol=self._symbols(fills["column"]),
-            **{name: fills[name] for name in ("units", "price", "fee", "slippage", "order")},
-            tag=self._tags(fills["order"]),
-        )
+        return tables.fills_table(self.history)
 
     @cached_property
     def orders(self) -> pd.DataFrame:
         """Every order, with its fate and the reason."""
-        orders = self.history.orders
+        return tables.orders_table(self.history)
 
-        def column(name: str, dtype: type = float) -> Any:
-            return np.array([getattr(order, name) for order in orders], dtype=dtype)
+    @cached_property
+    def levels(self) -> pd.DataFrame:
+        """For the orders that were moved, each limit and stop, and the close at which it was set.
 
-        def texts(name: str) -> Any:
-            return np.array([str(getattr(order, name)) for order in orders], dtype=object)
-
-        return _table(
-            order=column("id", int),
-            time=self._times(column("bar", int)),
-            **{name: texts(name) for name in ("symbol", "kind")},
-            **{name: column(name) for name in ("units", "filled", "limit", "stop")},
-            **{name: texts(name) for name in ("status", "reason", "tag")},
-        )
+        >>> class Raise(BuyTen):
+        ...     def on_bar(self, market, account):
+        ...         if account.position("A"):
+        ...             account.protect("A", stop_loss=90 + len(market))
+        >>> bw.simulate(Raise(), bars).levels["stop"].tolist()
+        [92.0, 93.0, 94.0, 95.0]
+        """
+        return tables.levels_table(self.history)
 
     @cached_property
     def trades(self) -> pd.DataFrame:
         """Round trips with their profit after fees. Open ones are valued at the last close."""
-        trades, figures = self.round_trips, ("units", "entry_price", "exit_price", "fees", "profit")
-        table = _table(
-            symbol=self._symbols(trades.column),
-            entry_time=self._times(trades.entry_bar),
-            exit_time=self._times(trades.exit_bar),
-            **{name: getattr(trades, name) for name in figures},
-            status=np.where(trades.is_open, "open", "closed"),
-            tag=self._tags(trades.entry_order),
-        )
-        return table.sort_values(["entry_time", "symbol"], kind="stable", ignore_index=True)
+        return tables.trades_table(self.history, self.round_trips)
 
     @cached_property
     def forecasts(self) -> pd.DataFrame:
@@ -136,31 +125,20 @@ class Result:
 
     def forecast_table(self, steps: Steps | None) -> pd.DataFrame:
         """`forecasts` for some steps, built anew and not kept."""
-        if steps is None:
-            none, empty = np.zeros(0, np.intp), np.zeros((0, 0))
-            steps = Steps(none, none, empty, empty, empty)
-        rows, columns = np.nonzero(~np.isnan(steps.forecast))
-        return _table(
-            time=self._times(steps.made[rows]),
-            due=self._times(steps.due[rows]),
-            symbol=self._symbols(columns),
-            previous=steps.previous[rows, columns],
-            forecast=steps.forecast[rows, columns],
-            actual=steps.actual[rows, columns],
-        )
+        return tables.forecasts_table(self.history, steps)
 
     @cached_property
     def records(self) -> dict[str, pd.DataFrame]:
         """The tables that the strategy wrote with `account.record`."""
         import pandas as pd
 
-        tables = {}
+        records = {}
         for name, entries in self.history.tables.items():
             table = pd.DataFrame([row for _, row in entries])
             if "time" not in table:
                 table.insert(0, "time", self._times(np.array([bar for bar, _ in entries], int)))
-            tables[name] = table
-        return tables
+            records[name] = table
+        return records
 
     @cached_property
     def notes(self) -> list[str]:
@@ -169,7 +147,10 @@ class Result:
         notes = []
         if history.ruined_at is not None:
             when = show_time(history.bars.local_time[history.ruined_at])
-            notes.append(f"ruined on {when}: no equity was left, and trading stopped")
+            cause = (
+                "a withdrawal took all there was" if history.is_emptied else "no equity was left"
+            )
+            notes.append(f"ruined on {when}: {cause}, and trading stopped")
         kinds = Counter(order.kind for order in history.orders)
         fates = Counter(
             ("shrunk by over a tenth" if order.status == SHRUNK else order.status, order.reason)
@@ -179,6 +160,7 @@ class Result:
         )
         counts = {
             "orders forced by margin calls": kinds[OrderKind.MARGIN_CALL],
+            "orders forced by withdrawals": kinds[OrderKind.WITHDRAWAL],
             "positions closed by delisting": kinds[OrderKind.DELISTING],
             **{f"orders {status} ({reason})": count for (status, reason), count in fates.items()},
             "bars on which the order of two prices was unknown, and the worse was taken": (
@@ -227,16 +209,3 @@ class Result:
 
     def _times(self, bars: Indices | slice) -> pd.DatetimeIndex:
         return self.history.bars.index[bars]
-
-    def _symbols(self, columns: Indices) -> Any:
-        return np.array(self.history.bars.symbols, dtype=object)[columns]
-
-    def _tags(self, orders: Indices) -> Any:
-        tags = {order.id: order.tag for order in self.history.orders if order.tag}
-        return np.array([tags.get(id, "") for id in orders.tolist()], dtype=object)
-
-
-def _table(**columns: Any) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(columns)

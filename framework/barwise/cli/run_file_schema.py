@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -33,7 +34,12 @@ def run_file_schema(run_file: RunFile | None = None) -> Schema:
 
     schema = RunSettings.model_json_schema(schema_generator=_Generator)
     data = builder.section("data source", default="file", key="source")
-    slippage = builder.section("slippage", default="rate")
+    costs = {
+        "commission": {"anyOf": [_NULL, builder.section("commission", default="standard")]},
+        "slippage": _one_or_many(builder.section("slippage", default="rate")),
+    }
+    for key, shape in costs.items():
+        schema["$defs"]["InstrumentSettings"]["properties"][key] |= shape
     strategy = builder.section("strategy")
     labelled = {
         name: {"anyOf": [_NULL, builder.section("strategy", default=name, bare_name=False)]}
@@ -45,8 +51,8 @@ def run_file_schema(run_file: RunFile | None = None) -> Schema:
         "data": data,
         "start": moment,
         "end": moment,
-        "commission": {"anyOf": [_NULL, builder.section("commission", default="standard")]},
-        "slippage": {"anyOf": [_NULL, slippage, {"type": "array", "items": slippage}]},
+        **costs,
+        "holding_costs": _one_or_many(builder.section("holding cost")),
         "benchmark": {"anyOf": [{"type": ["string", "number", "null"]}, data]},
         "metrics": {"type": "array", "items": builder.names("metric")},
         "strategies": {
@@ -64,6 +70,10 @@ def run_file_schema(run_file: RunFile | None = None) -> Schema:
         "title": "barwise run file",
         "$defs": schema.get("$defs", {}) | builder.definitions,
     }
+
+
+def _one_or_many(shape: Schema) -> Schema:
+    return {"anyOf": [_NULL, shape, {"type": "array", "items": shape}]}
 
 
 class _Generator(GenerateJsonSchema):
@@ -166,17 +176,23 @@ def _summary(plugin: Any) -> str:
     return (inspect.getdoc(plugin) or "").partition("\n")[0]
 
 
+def _sections(by_name: Any) -> list[Mapping[str, Any]]:
+    values = by_name.values() if isinstance(by_name, dict) else ()
+    return [each for each in values if isinstance(each, dict)]
+
+
 def _uses(keys: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Each (kind, `file.py:Name`) whose parameters a run file may give."""
-    strategies, slippage = keys.get("strategies"), keys.get("slippage")
-    specs = list(strategies.values()) if isinstance(strategies, dict) else []
-    for kind, key, sections in [
+    specs, traded = _sections(keys.get("strategies")), [keys, *_sections(keys.get("instruments"))]
+    places: list[tuple[str, str, list[Any]]] = [
         ("strategy", "use", specs),
-        ("allocator", "use", [spec.get("allocator") for spec in specs if isinstance(spec, dict)]),
+        ("allocator", "use", [spec.get("allocator") for spec in specs]),
         ("data source", "source", [keys.get("data"), keys.get("benchmark")]),
-        ("commission", "use", [keys.get("commission")]),
-        ("slippage", "use", slippage if isinstance(slippage, list) else [slippage]),
-    ]:
-        for section in sections:
+        ("commission", "use", [each.get("commission") for each in traded]),
+        ("slippage", "use", [each.get("slippage") for each in traded]),
+        ("holding cost", "use", [keys.get("holding_costs")]),
+    ]
+    for kind, key, sections in places:
+        for section in chain(*(each if isinstance(each, list) else [each] for each in sections)):
             if isinstance(section, dict) and ".py:" in str(section.get(key)):
                 yield kind, str(section[key])

@@ -35,6 +35,8 @@ def _print_tables(found: dict[str, Any]) -> None:
 
     console = Console(markup=False, emoji=False, highlight=False)
 
+    names = [name + ending for name in TERMS for ending in ("", "_percent")]
+
     def say(*lines: str) -> None:
         for line in lines:
             console.print(printable(line), soft_wrap=True)
@@ -53,7 +55,8 @@ def _print_tables(found: dict[str, Any]) -> None:
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
         for order in each["orders"]:
             held = positions.get(order["symbol"], {}).get("units", 0)
-            terms = ", ".join(f"{name} {order[name]:.7g}" for name in TERMS if name in order)
+            given = [f"{name} {order[name]:.7g}" for name in names if name in order]
+            terms = ", ".join(given + ["reduce_only"] * ("reduce_only" in order))
             cells = [order["action"], order["symbol"], f"{order['units']:+,.7g}", order["kind"]]
             table.add_row(*map(printable, [*cells, terms, f"{held:,.7g}", order["tag"]]))
         console.print(table if each["orders"] else "No orders.")

@@ -13,6 +13,7 @@ from typing import Any
 import pluggy
 
 from barwise.simulator.costs import Commission, Slippage
+from barwise.simulator.holding import HoldingCost
 from barwise.trading.allocator import Allocator
 from barwise.trading.strategy import Strategy
 
@@ -38,6 +39,11 @@ def barwise_commissions() -> Mapping[str, type[Commission]] | None:
 @hookspec
 def barwise_slippages() -> Mapping[str, type[Slippage]] | None:
     """Models of slippage, spread or market impact, for `use` under `slippage`."""
+
+
+@hookspec
+def barwise_holding_costs() -> Mapping[str, type[HoldingCost]] | None:
+    """Models of what it costs to hold, for `use` under `holding_costs`."""
 
 
 @hookspec

@@ -27,6 +27,7 @@ KINDS = {
     "data source": Kind("barwise_data_sources", "load"),
     "commission": Kind("barwise_commissions", "fee"),
     "slippage": Kind("barwise_slippages", "capacity"),
+    "holding cost": Kind("barwise_holding_costs", "cost"),
     "allocator": Kind("barwise_allocators", "weights"),
     "metric": Kind("barwise_metrics", "__call__"),
 }

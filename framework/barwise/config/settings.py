@@ -5,7 +5,7 @@ from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from barwise.config.validation import Section
 
@@ -34,11 +34,41 @@ def _moment(given: Any) -> str:
     )
 
 
+def _currency(code: str) -> str:
+    # Only in capitals, since GBp means pence.
+    if not re.fullmatch("[A-Z]{3,5}", code):
+        raise ValueError(
+            f"'{code}' is no currency. Give a code in capitals: EUR, or GBX for pence."
+        )
+    return code
+
+
 Moment = Annotated[str, BeforeValidator(_moment)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(gt=0, le=1)]
 # Capped, so that 5 meant as 5% is refused and not charged as 500%.
 YearlyRate = Annotated[float, Field(gt=-1, lt=1)]
+# With some character that no number has, so that a number out of range is not taken for a name.
+Column = Annotated[str, Field(pattern=r"[^\d\s.,eE+%-]")]
+_NUMBER_FIRST = Field(union_mode="left_to_right")
+Rate = Annotated[YearlyRate | Column, _NUMBER_FIRST]
+Fee = Annotated[Annotated[float, Field(ge=0, lt=1)] | Column, _NUMBER_FIRST]
+Currency = Annotated[str, AfterValidator(_currency)]
+
+
+class DepositSettings(Section):
+    """Money that is paid in at a close. A negative amount is taken out."""
+
+    amount: Annotated[float | Column, _NUMBER_FIRST] = Field(description="Money, or a column.")
+    schedule: Literal["bar", "daily", "weekly", "monthly", "quarterly", "yearly"] | None = Field(
+        None, description="Paid on the last bar of each period. A column needs none."
+    )
+
+    @model_validator(mode="after")
+    def _says_when(self) -> Self:
+        if self.schedule is None and not isinstance(self.amount, str):
+            raise ValueError("a fixed amount needs a schedule. Add one, as `schedule: monthly`.")
+        return self
 
 
 class InstrumentSettings(Section):
@@ -48,6 +78,14 @@ class InstrumentSettings(Section):
     margin: Share | None = Field(None, description="Initial margin, as a share of the value.")
     margin_per_unit: Positive | None = Field(None, description="Initial margin, in money.")
     lot: Positive | None = Field(None, description="This symbol's smallest step, in shares.")
+    tick: Positive | None = Field(None, description="The smallest step of its price.")
+    currency: Currency | None = Field(None, description="That of its prices, margin and own fees.")
+    commission: Any = Field(None, description="Its own, in place of the run's.")
+    slippage: Any = Field(None, description="Its own, in place of the run's.")
+    funding: Rate = Field(0.0, description="What longs pay shorts at each funding time.")
+    funding_hours: float = Field(8.0, ge=0.01, description="The time between funding payments.")
+    swap_long: Rate = Field(0.0, description="Yearly interest earned on a long position.")
+    swap_short: Rate = Field(0.0, description="Yearly interest earned on a short position.")
 
     @model_validator(mode="after")
     def _one_margin(self) -> Self:
@@ -77,12 +115,18 @@ class Settings(Section):
         None, description="Equity per unit of stock exposure below which a margin call is made."
     )
     instruments: dict[str, InstrumentSettings] = Field({}, description="Contract terms by symbol.")
-    cash_rate: YearlyRate = Field(0.0, description="Yearly interest earned on cash.")
-    debt_rate: YearlyRate = Field(0.0, description="Yearly interest paid on debt.")
-    borrow_rate: YearlyRate = Field(0.0, ge=0, description="Yearly fee on shorted stock.")
-    risk_free: YearlyRate = Field(0.0, description="Yearly, for Sharpe. By default `cash_rate`.")
+    cash_rate: Rate = Field(0.0, description="Yearly interest earned on cash.")
+    debt_rate: Rate = Field(0.0, description="Yearly interest paid on debt.")
+    borrow_rate: Fee = Field(0.0, description="Yearly fee on shorted stock.")
+    risk_free: Rate = Field(0.0, description="Yearly, for Sharpe. By default `cash_rate`.")
     benchmark: Any = Field(None, description="A symbol of the data, or a data section of its own.")
     metrics: list[str] = Field([], description="Metric plugins to add to the results.")
+    currency: Currency = Field("USD", description="The account's. Rates are columns like EURUSD.")
+    short_rate: Rate = Field(0.0, description="Yearly interest on the proceeds of short sales.")
+    holding_costs: Any = Field(
+        None, description="A further model of what holding costs, or a list."
+    )
+    deposits: DepositSettings | None = Field(None, description="Money paid in or taken out.")
 
     @model_validator(mode="before")
     @classmethod

@@ -8,15 +8,16 @@ from barwise.backtest.context import BacktestContext
 from barwise.backtest.decisions import Decision, Recorder
 from barwise.backtest.plan import make_plan
 from barwise.config.runfile import RunFile
-from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
 from barwise.core.calendar import DAY, next_time, period_numbers, recent_step, show_time
 from barwise.simulator.engine import Simulation
+from barwise.simulator.history import History
 from barwise.simulator.schedule import SCHEDULES
-from barwise.trading.orders import REFUSED
+from barwise.trading.orders import DISTANCES, REFUSED, TERMS
 from barwise.trading.strategy import Strategy
 
 _PERIOD_NAMES = dict(zip(SCHEDULES, ("day", "week", "month"), strict=True))
+_OPTIONALLY_REDUCING = ("market", "market_on_close", "limit", "stop", "stop_limit", "trailing_stop")
 
 
 def signals(run_file: RunFile, now: np.datetime64 | None = None) -> dict[str, Any]:
@@ -60,18 +61,18 @@ def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dic
     simulation.run(ready._replace(strategy=recorder))
     # Before finishing, which fills the newest orders under `fill: close`.
     positions = simulation.account.positions
-    cancelled = [d for d in recorder.decisions if d.bar == last and d.action == "cancel"]
-    working = _working_orders(simulation)
+    newest = [each for each in recorder.decisions if each.bar == last]
+    cancelled = [each for each in newest if each.action == "cancel"]
+    working = _working_orders(simulation, {d.order for d in newest if d.action == "modify"})
     history = simulation.finish()
 
-    # A broker wants shares and prices as traded, not as adjusted.
-    factors = _newest_share_factors(bars)
-    shares = dict(zip(bars.symbols, factors.tolist(), strict=True))
-    points = positions * np.abs(bars.last_close[-1])
-    worth = history.instruments.in_money(points, last, slice(None))
+    instruments = history.instruments
+    worth = positions * instruments.notionals(bars.last_close[-1], last, slice(None))
+    shares = instruments.traded_units(positions, last, slice(None))
     forecasts = {}
     if (said := history.forecasts) and len(said.made) and said.made[-1] == last:
-        prices = zip(bars.symbols, (said.prices[-1] / factors).tolist(), strict=True)
+        quoted = instruments.traded_prices(said.prices[-1], last, slice(None))
+        prices = zip(bars.symbols, quoted.tolist(), strict=True)
         forecasts = {symbol: price for symbol, price in prices if price == price}
 
     notes = []
@@ -93,20 +94,10 @@ def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dic
         "equity": float(history.equity[-1]),
         "provisional": provisional,
         "notes": notes,
-        "orders": [
-            {
-                "action": each.action,
-                "symbol": each.symbol,
-                "units": each.units * shares[each.symbol],
-                "kind": "market" if each.kind == "target" else each.kind,
-                **{name: price / shares[each.symbol] for name, price in each.terms.items()},
-                "tag": each.tag,
-            }
-            for each in cancelled + working
-        ],
+        "orders": [_for_a_broker(each, history) for each in cancelled + working],
         "positions": {
             bars.symbols[column]: {
-                "units": float(positions[column] * factors[column]),
+                "units": float(shares[column]),
                 "weight": float(worth[column] / history.equity[-1]),
             }
             for column in np.flatnonzero(positions)
@@ -115,15 +106,15 @@ def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dic
     }
 
 
-def _working_orders(simulation: Simulation) -> list[Decision]:
+def _working_orders(simulation: Simulation, modified: set[int]) -> list[Decision]:
     """As they stand for the next bar: in whole lots, and with trailing stops moved up."""
     bars, broker = simulation.bars, simulation.broker
     last, in_lots = len(bars) - 1, broker.portfolio.instruments.in_lots
-    stops = {order["id"]: order["level"] for order in simulation.state()["orders"]}
     working = []
     for order in broker.working_orders():
-        each = Decision.of(order, order.bar, "place" if order.bar == last else "keep")
-        if (stop := stops.get(order.id)) is not None:
+        action = "place" if order.bar == last else "modify" if order.id in modified else "keep"
+        each = Decision.of(order, order.bar, action)
+        if (stop := broker.stop_level(order, last)) is not None:
             each.terms["stop"] = stop
         elif "stop" in each.terms:  # a stop-limit order that was triggered
             each = each._replace(kind="limit")
@@ -134,12 +125,26 @@ def _working_orders(simulation: Simulation) -> list[Decision]:
     return working
 
 
-def _newest_share_factors(bars: Bars) -> Floats:
-    if bars.share_factor is None:
-        return np.ones(len(bars.symbols))
-    rows = len(bars) - 1 - (~np.isnan(bars.close[::-1])).argmax(axis=0)
-    factors: Floats = bars.share_factor[rows, np.arange(len(rows))]
-    return np.nan_to_num(factors, nan=1.0)
+def _for_a_broker(order: Decision, history: History) -> dict[str, Any]:
+    """With shares and prices as traded, not as adjusted."""
+    instruments, cell = history.instruments, (-1, history.bars.symbols.index(order.symbol))
+    terms = dict(order.terms)
+    for name in terms.keys() & TERMS:
+        shift = instruments.shift(*cell) if name in DISTANCES else 0.0  # which a distance lacks
+        terms[name] = float(instruments.traded_prices(terms[name] + shift, *cell))
+    return {
+        "action": order.action,
+        "symbol": order.symbol,
+        "units": float(instruments.traded_units(order.units, *cell)),
+        "kind": "market" if order.kind == "target" else order.kind,
+        **terms,
+        "tag": order.tag,
+        **(
+            {"reduce_only": True}
+            if order.reduce_only and order.kind in _OPTIONALLY_REDUCING
+            else {}
+        ),
+    }
 
 
 def _is_stale(bars: Bars, age: np.timedelta64) -> bool:

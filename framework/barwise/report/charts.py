@@ -43,6 +43,7 @@ def equity_chart(results: Results) -> go.Figure:
         below: dict[str, Any] = {"yaxis": "y2", "showlegend": False}
         traces.append(_line(label, time, curve, look | {"width": 1.6}, **both))
         traces.append(_line(label, time, -drawdowns(curve), look | {"width": 1}, **both, **below))
+    title = "Equity without deposits" if len(first.history.deposits) else "Equity"
     equity_axis: dict[str, Any] = {"type": "log", "tickformat": ".4~s", "hoverformat": ",.0f"}
     worths = np.concatenate([trace.y for trace in traces[::2]])
     if np.nanmax(worths) > 10 * worths[worths > 0].min():
@@ -51,7 +52,7 @@ def equity_chart(results: Results) -> go.Figure:
         traces,
         height=520,
         xaxis_anchor="y2",
-        yaxis=equity_axis | {"title": "Equity, log scale", "domain": [0.32, 1]},
+        yaxis=equity_axis | {"title": f"{title}, log scale", "domain": [0.32, 1]},
         yaxis2={"title": "Drawdown", "tickformat": ".1~%", "domain": [0, 0.27]},
         hoversubplots="axis",
     )
@@ -119,17 +120,21 @@ def fills_chart(result: Result) -> go.Figure | None:
     counts = np.bincount(history.fills["column"])
     busiest = sorted(np.flatnonzero(counts), key=lambda c: (-counts[c], bars.symbols[c]))
     columns = busiest[:MAX_SYMBOLS]
+    as_traded = history.instruments.traded_prices
     traces, buttons = [], []
     for column in columns:
         fills = history.fills[history.fills["column"] == column][-MAX_FILLS:]
         start = fills["bar"][0] if counts[column] > MAX_FILLS else history.first
         own = {"visible": bool(column == columns[0])}
         name, look = bars.symbols[column], {"color": "#8b94a5", "width": 1}
-        time, close = bars.local_time[start:], bars.last_close[start:, column]
+        time, rows = bars.local_time[start:], slice(start, None)
+        close = as_traded(bars.last_close[rows, column], rows, column)
         traces.append(_line(name, time, close, look, share=MAX_POINTS_IN_ALL // 800, **own))
         for side, sign, shape, color in (("buy", 1, "up", GAIN), ("sell", -1, "down", LOSS)):
             made = fills[fills["units"] * sign > 0]
-            points = _points(bars.local_time[made["bar"]], made["price"])
+            points = _points(
+                bars.local_time[made["bar"]], as_traded(made["price"], made["bar"], column)
+            )
             marker = {"symbol": f"triangle-{shape}", "color": color, "size": 6}
             traces.append(go.Scatter(**points, **own, name=side, mode="markers", marker=marker))
         shown = [bool(other == column) for other in columns for _ in range(3)]

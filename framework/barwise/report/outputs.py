@@ -27,6 +27,8 @@ def run_files(comparison: Comparison) -> dict[str, Content]:
         "positions.csv": partial(_positions, results),
         **{f"{name}.csv": partial(_table, results, name) for name in ("fills", "orders", "trades")},
     }
+    if any(len(result.levels) for result in results.values()):
+        tables["levels.csv"] = partial(_table, results, "levels")
     for name in dict.fromkeys(name for result in results.values() for name in result.records):
         tables[_record_file(name, tables)] = partial(_records, results, name)
     return {
@@ -47,13 +49,16 @@ def _equity(results: Results) -> pd.DataFrame:
 
 
 def _positions(results: Results) -> pd.DataFrame:
-    """A row for the first close, and for each one by which something was traded."""
+    """A row for the first close, and for each one by which a trade or a split changed something."""
     tables = {}
     for label, result in results.items():
         history = result.history
-        rows = np.union1d(0, history.fills["bar"] - history.first)
+        cells = slice(history.first, None), slice(None)
+        shares = history.instruments.traded_units(history.positions(), *cells)
+        changed = np.append(True, ~np.isclose(shares[1:], shares[:-1], 1e-9, 0).all(axis=1))
+        rows = np.union1d(np.flatnonzero(changed), history.fills["bar"] - history.first)
         time = history.bars.index[history.first + rows]
-        tables[label] = pd.DataFrame(history.positions()[rows], time, history.bars.symbols)
+        tables[label] = pd.DataFrame(shares[rows], time, history.bars.symbols)
     return pd.concat(tables, names=["strategy"]).reset_index(allow_duplicates=True)
 
 

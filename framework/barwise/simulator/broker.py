@@ -1,29 +1,46 @@
 """Keeps the working orders, and takes the account through each bar on which something happens."""
 
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
-from barwise.core.calendar import period_ends
+from barwise.core.errors import PluginError
+from barwise.simulator import forced
 from barwise.simulator.config import BrokerConfig
-from barwise.simulator.costs import CostModel
+from barwise.simulator.cost_model import CostModel
 from barwise.simulator.execution import Executor, Match
-from barwise.simulator.ledger import Ledger
+from barwise.simulator.holding import HoldingCost, Holdings
+from barwise.simulator.ledger import CHARGES, Ledger
 from barwise.simulator.listings import membership_exits
-from barwise.simulator.margin import MarginWatch, finance
+from barwise.simulator.margin import MarginWatch
+from barwise.simulator.open_trades import Entries
 from barwise.simulator.resting import RestingOrders
+from barwise.simulator.tape import Tape
 from barwise.trading.broker import Quote
-from barwise.trading.orders import DUST, FORCED, MARKET, OPEN, TARGET, Order, OrderKind, Status
+from barwise.trading.instruments import instruments_of
+from barwise.trading.orders import (
+    AT_MARKET,
+    MARKET_ON_CLOSE,
+    OPEN,
+    STOP_LOSS,
+    TAKE_PROFIT,
+    OpenTrade,
+    Order,
+    OrderKind,
+    Status,
+    Terms,
+)
 from barwise.trading.portfolio import Portfolio
 
 NEVER = sys.maxsize
-AT_MARKET = {MARKET, TARGET, *FORCED}
 LEFT_UNIVERSE = OrderKind.LEFT_UNIVERSE
 
 
@@ -32,22 +49,28 @@ class SimulatedBroker:
 
     Attributes:
         is_called: Whether equity was below maintenance at the last close.
+        deposits: What is paid in at each close.
     """
 
     def __init__(self, bars: Bars, config: BrokerConfig, delisted: Indices, first: int) -> None:
         self.bars = bars
         self.config = config
-        self.ledger = Ledger(bars, config)
+        instruments = instruments_of(
+            bars, config.instruments, config.leverage, config.lot, config.currency, first
+        )
+        self.tape = Tape(bars, instruments, on_touch=config.limit_fills == "touch")
+        self.costs = CostModel(self.tape, config)
+        self.ledger = Ledger(bars, instruments, config.cash, len(self.costs.kinds))
         self.portfolio: Portfolio = self.ledger
-        self.costs = CostModel(self.ledger.instruments, config.commission, config.slippage)
+        self.entries = Entries(self.ledger)
         self.quote: Callable[[int, int, float, float], Quote] = self.costs.quote
         self.executor = Executor(bars, self.ledger, self.costs, self._is_selling)
         self.orders: dict[int, Order] = {}
         self.next_id = 0
         self.market_orders: list[Order] = []
-        self.resting = RestingOrders(
-            bars, self.ledger, self.executor, self.new_order, config.limit_fills == "touch"
-        )
+        self.resting = RestingOrders(self.tape, self.ledger, self.executor, self.new_order)
+        self.deposits = config.deposits.by_bar(bars) if config.deposits else {}
+        self._uses_close = bool(self.deposits)
         self.ruined_at: int | None = None
         self._delisted: list[int] = delisted.tolist()
         self._working: defaultdict[int, list[Order]] = defaultdict(list)  # by column
@@ -66,10 +89,10 @@ class SimulatedBroker:
             for column, bar in enumerate(self._delisted)
             if bar < len(bars)
         ]
-        if config.cash_rate or config.debt_rate or config.borrow_rate:
-            charge = partial(finance, bars, config, self.ledger)
-            mornings = np.flatnonzero(period_ends(bars.local_time, "daily")[:-1]) + 1
-            events += [(bar, "", charge) for bar in mornings.tolist()]
+        for model in reversed(config.holding_costs):
+            charge = partial(self._charge, model)
+            events += [(bar, "", charge) for bar in np.flatnonzero(model.due(bars)).tolist()]
+        events += [(bar, "", lambda bar: None) for bar in self.deposits]  # only to be woken
         events = [event for event in events if event[0] > first]
         self._events = sorted(events, key=lambda event: event[:2], reverse=True)
         self.due = self._events[-1][0] if events else NEVER
@@ -80,10 +103,10 @@ class SimulatedBroker:
         self.orders[id] = order = Order(id, bar, self.bars.symbols[column], column, units, kind)
         return order
 
-    def submit(self, order: Order) -> None:
+    def submit(self, order: Order, is_plain: bool = False) -> None:
         if self._delisted[order.column] <= order.bar:
             order.end(Status.REFUSED, "the symbol was delisted")
-        elif order.kind is TARGET or (order.kind is MARKET and order.is_plain):
+        elif is_plain:
             self.market_orders.append(order)
             self.due = order.bar + 1
         else:
@@ -93,7 +116,9 @@ class SimulatedBroker:
         """Work an order from the close of `bar` on, with its stop at `level`."""
         if order.expires_after:
             order.last_bar = self._own_bar_after(order.bar, order.column, order.expires_after)
-        if order.has_bracket:
+        if order.kind is MARKET_ON_CLOSE:
+            self._uses_close = True
+        if order.has_bracket or order.kind is MARKET_ON_CLOSE:
             self.resting.use()
         if order.kind in AT_MARKET:
             self.market_orders.append(order)
@@ -101,6 +126,42 @@ class SimulatedBroker:
         else:
             self.resting.add(order, bar, level)
             self.due = min(self.due, self.resting.due)
+
+    def amend(self, order: Order, bar: int, terms: Terms) -> None:
+        is_set_off = terms.stop == order.stop and self.stop_level(order, bar) is None
+        order.revise(bar, terms)
+        self.resting.use()
+        if order.kind not in AT_MARKET:
+            self.put_to_work(order, bar, None if is_set_off else terms.stop)
+
+    def cancel(self, order: Order, bar: int, reason: str) -> None:
+        self.resting.cancel(order, bar, reason)
+
+    def cancel_all(self, bar: int, reason: str, column: int | None = None) -> None:
+        for order in self.working_orders(column):
+            self.cancel(order, bar, reason)
+
+    def stop_level(self, order: Order, bar: int) -> float | None:
+        return self.resting.stop_level(order, bar)
+
+    def open_trade(self, bar: int, column: int) -> OpenTrade | None:
+        if not (units := self.ledger.held.get(column)):
+            return None
+        entry, working = self.entries.of(column), self.working_orders(column)
+        stops = [self.stop_level(order, bar) for order in working if order.kind is STOP_LOSS]
+        limits = [order.limit for order in working if order.kind is TAKE_PROFIT]
+        nearest_stop, nearest_limit = (max, min) if units > 0 else (min, max)
+        first, now = self._own_rows(column).searchsorted([entry.bar, bar], side="right").tolist()
+        return OpenTrade(
+            self.bars.symbols[column],
+            units,
+            entry.price,
+            self.bars.time[entry.bar],
+            now - first,
+            self.entries.profit(bar, column),
+            nearest_stop((stop for stop in stops if stop is not None), default=None),
+            nearest_limit(limits, default=None),
+        )
 
     def stop_trading(self, bar: int) -> None:
         self.ruined_at, self.due = bar, NEVER
@@ -112,10 +173,12 @@ class SimulatedBroker:
             self.fill_at_close(bar - 1)
         if self.is_called:
             self.is_called = False
-            self._call_margin(bar - 1)
+            forced.call_margin(self, bar - 1)
         while events and events[-1][0] == bar:
             events.pop()[2](bar)
-        if (ledger.leveraged or ledger.cash < 0.0) and self._is_ruined(bar, ledger.opening_price):
+        if (ledger.leveraged or ledger.cash < 0.0) and forced.is_ruined(
+            self, bar, ledger.opening_price
+        ):
             return
 
         opens = ledger.opens
@@ -125,9 +188,16 @@ class SimulatedBroker:
             if price == price:
                 matches.append((order, price))
         if resting.is_in_use:
-            resting.trade(bar, matches)
+            matches = [match for match in matches if match[0].kind is not MARKET_ON_CLOSE]
+            resting.trade(bar, matches, partial(forced.is_ruined_within, self))
+            if self.ruined_at is not None:
+                return
         else:
             self.executor.execute(bar, matches)
+        if (ledger.leveraged or ledger.cash < 0.0) and forced.is_ruined_within(self, bar):
+            return
+        if self._uses_close and not self._survives_close(bar):
+            return
         waiting = []
         for order in self.market_orders:
             if order.status is OPEN:
@@ -139,8 +209,6 @@ class SimulatedBroker:
 
         due = NEVER
         if ledger.leveraged or ledger.cash < 0.0:
-            if self._is_ruined(bar, lambda bar, column: ledger.marks[bar, column]):
-                return
             self.is_called, due = self._margin_watch.look(bar)
         if self.market_orders or self.is_called:
             due = bar + 1
@@ -152,15 +220,10 @@ class SimulatedBroker:
 
     def fill_at_close(self, bar: int) -> None:
         """Fill the market orders decided at this close, at this close."""
-        closes = self.bars.close.data
-        matches: list[Match] = []
-        for order in self.market_orders:
-            price = closes[bar, order.column]
-            if price == price and order.bar == bar and order.kind is not LEFT_UNIVERSE:
-                matches.append((order, price))
-        self.executor.execute(bar, matches, at_close=True)
+        excepted = (LEFT_UNIVERSE, MARKET_ON_CLOSE)
+        decided = [o for o in self.market_orders if o.bar == bar and o.kind not in excepted]
+        self._trade_at_close(bar, decided)
         self.market_orders = [order for order in self.market_orders if order.status is OPEN]
-        self.resting.open_brackets_after(bar)
 
     def working_orders(self, column: int | None = None) -> list[Order]:
         # Indexed only when asked for, so that placing an order costs nothing here.
@@ -175,10 +238,37 @@ class SimulatedBroker:
                 found += orders
         return sorted(found, key=attrgetter("id")) if column is None else found
 
-    def _own_bar_after(self, bar: int, column: int, count: int) -> int | None:
+    def _trade_at_close(self, bar: int, orders: list[Order]) -> None:
+        closes: Any = self.bars.close.data
+        matches = [(o, price) for o in orders if (price := closes[bar, o.column]) == price]
+        self.executor.execute(bar, matches, at_close=True)
+        self.resting.open_brackets_after(bar)
+
+    def _survives_close(self, bar: int) -> bool:
+        """Fill the orders that waited for this close, and pay its deposit. False once ruined."""
+        if orders := [order for order in self.market_orders if order.kind is MARKET_ON_CLOSE]:
+            self._trade_at_close(bar, orders)
+            if forced.is_ruined(self, bar, self.ledger.closing_price):
+                return False
+        if (amount := self.deposits.get(bar, 0.0)) > 0:
+            self.ledger.deposit(bar, amount)
+        elif amount:
+            forced.withdraw(self, bar, -amount)
+        return self.ruined_at is None
+
+    def _charge(self, model: HoldingCost, bar: int) -> None:
+        cost = model.cost(Holdings(self.ledger, self.quote, bar))
+        if not math.isfinite(cost):
+            raise PluginError(f"{type(model).__name__}.cost returned {cost}. It must be finite.")
+        self.ledger.charge(bar, CHARGES[model.kind], cost)
+
+    def _own_rows(self, column: int) -> Indices:
         if column not in self._own_bars:
             self._own_bars[column] = np.flatnonzero(~np.isnan(self.bars.close[:, column]))
-        own = self._own_bars[column]
+        return self._own_bars[column]
+
+    def _own_bar_after(self, bar: int, column: int, count: int) -> int | None:
+        own = self._own_rows(column)
         index = own.searchsorted(bar, side="right") + count - 1
         return int(own[index]) if index < len(own) else None
 
@@ -186,63 +276,15 @@ class SimulatedBroker:
         """Whether a market order that only reduces a position is still waiting."""
         return any(order.reduce_only and order.status is OPEN for order in self.market_orders)
 
-    def _cancel_all(self, reason: str, column: int | None = None) -> None:
-        for order in self.working_orders(column):
-            order.end(Status.CANCELLED, reason)
-
-    def _reduce(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
-        order = self.new_order(bar, column, units, kind)
-        order.reduce_only = True
-        return order
-
     def _delist(self, column: int, bar: int) -> None:
-        self._cancel_all("the symbol was delisted", column)
+        self.cancel_all(bar - 1, "the symbol was delisted", column)
         if units := -self.ledger.held.get(column, 0.0):
-            order = self._reduce(bar, column, units, OrderKind.DELISTING)
+            order = forced.closing_order(self, bar, column, units, OrderKind.DELISTING)
             self.ledger.book(bar, column, order.id, units, self.ledger.marks[bar, column])
             order.filled = units
             order.end(Status.FILLED, "closed at the last price")
 
     def _leave_universe(self, column: int, bar: int) -> None:
-        self._cancel_all("the symbol left the universe", column)
+        self.cancel_all(bar - 1, "the symbol left the universe", column)
         if units := -self.ledger.held.get(column, 0.0):
-            self.market_orders.append(self._reduce(bar, column, units, LEFT_UNIVERSE))
-
-    def _is_ruined(self, bar: int, price_of: Callable[[int, int], float]) -> bool:
-        """Close everything and end the run, if no equity is left at these prices."""
-        ledger = self.ledger
-        equity = ledger.cash
-        for column, units in ledger.held.items():
-            equity += ledger.instruments.value(bar, column, units, price_of(bar, column))
-        if equity > 0:
-            return False
-        self._cancel_all("the account was ruined")
-        for column, units in list(ledger.held.items()):
-            order = self._reduce(bar, column, -units, OrderKind.RUIN)
-            order.reason = "no equity was left"
-            self.executor.fill(bar, order, -units, price_of(bar, column))
-        self.stop_trading(bar)
-        return True
-
-    def _call_margin(self, bar: int) -> None:
-        """Cut all positions alike, to the initial margin at this close.
-
-        Done after the strategy has had its say, so that its own sales count towards the cut.
-        """
-        ledger = self.ledger
-        queued: defaultdict[int, float] = defaultdict(float)
-        for order in self.market_orders:
-            if order.status is OPEN:
-                queued[order.column] += order.units - order.filled
-        in_use = sum(
-            abs(units) * ledger.instruments.margin_for(bar, column, ledger.marks[bar, column])
-            for column, units in ledger.held.items()
-        )
-        equity = ledger.equity(bar)
-        for column, units in ledger.held.items() if equity < in_use else ():
-            kept = ledger.instruments.in_lots(bar, column, units * equity / in_use)
-            cut = kept - units - (queued[column] if queued[column] * units < 0 else 0.0)
-            if cut / units < -DUST:
-                order = self._reduce(bar, column, cut, OrderKind.MARGIN_CALL)
-                order.reason = "equity fell below the maintenance margin"
-                self.market_orders.append(order)
+            self.market_orders.append(forced.closing_order(self, bar, column, units, LEFT_UNIVERSE))

@@ -3,26 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from barwise.simulator.costs import Commission, Slippage
+from barwise.simulator.costs import TradingCosts
+from barwise.simulator.deposits import Deposits
+from barwise.simulator.holding import HoldingCost
 from barwise.trading.instruments import Instrument
 
 
 @dataclass(frozen=True)
-class BrokerConfig:
+class BrokerConfig(TradingCosts):
     """The run's settings, with plugins in place of their names."""
 
     cash: float = 100_000.0
-    commission: Commission | None = None
-    slippage: Sequence[Slippage] = ()
+    currency: str = "USD"
     fill_at_close: bool = False
     limit_fills: str = "through"
     leverage: float = 1.0
     maintenance_margin: float | None = None
     lot: float | None = None
     instruments: Mapping[str, Instrument] = field(default_factory=dict)
-    cash_rate: float = 0.0
-    debt_rate: float = 0.0
-    borrow_rate: float = 0.0
+    holding_costs: Sequence[HoldingCost] = ()
+    deposits: Deposits | None = None
 
     def opening_bar(self, first: int) -> int:
         """The bar on which orders can first be placed, if `first` is the first that is scored."""

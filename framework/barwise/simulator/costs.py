@@ -1,13 +1,41 @@
-"""What a trade costs: the models that plugins supply, and their sum."""
+"""What a trade costs: the models that plugins supply."""
 
 import math
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
 
 from barwise.core.bars import Bars
-from barwise.core.errors import PluginError
-from barwise.trading.broker import Quote
-from barwise.trading.instruments import Instruments
+from barwise.trading.orders import OrderKind
+
+
+class Execution(NamedTuple):
+    """A fill that is about to be priced, for the cost models that need to know more than its size.
+
+    >>> class StopsCostMore(bw.Commission):
+    ...     def fee_for(self, execution):
+    ...         return 3.0 if execution.kind == "stop_loss" else 1.0
+    >>> bw.simulate(BuyTen(), bars, commission=StopsCostMore()).costs
+    {'commission': 1.0}
+
+    Attributes:
+        kind: That of its order.
+        is_maker: Whether it had waited in the book, and fills at its limit.
+        units: Negative for a sale.
+        price: Positive, and on the scale of the strategy's prices. So is `tick`.
+        shares: The units as traded. Like `value`, the money that they are worth, it is positive.
+    """
+
+    bar: int
+    column: int
+    symbol: str
+    kind: OrderKind
+    is_maker: bool
+    units: float
+    price: float
+    tick: float | None
+    shares: float
+    value: float
 
 
 class Commission:
@@ -23,6 +51,10 @@ class Commission:
     def fee(self, shares: float, value: float) -> float:
         """The fee for `shares` (as traded) worth `value`. Neither is negative."""
         raise NotImplementedError("A Commission must define fee(self, shares, value).")
+
+    def fee_for(self, execution: Execution) -> float:
+        """Define this in place of `fee` to see the symbol and the kind of order."""
+        return self.fee(execution.shares, execution.value)
 
 
 class Slippage:
@@ -47,62 +79,30 @@ class Slippage:
         """The share of the price that a fill of `units` (positive) loses."""
         raise NotImplementedError("A Slippage must define fraction(self, bar, column, units).")
 
+    def distance(self, execution: Execution) -> float:
+        """Define this in place of `fraction` to give the loss in price, or to see the order."""
+        return execution.price * self.fraction(
+            execution.bar, execution.column, abs(execution.units)
+        )
+
     def capacity(self, bar: int, column: int) -> float:
         """The most units that can trade on this bar. The rest of an order waits."""
         return math.inf
 
 
-class CostModel:
-    """Applies the commission, the slippage models and their volume caps.
+@dataclass(frozen=True)
+class TradingCosts:
+    """The models of a run. By symbol, an instrument's own take the place of the others."""
 
-    Attributes:
-        volume_used: By column, the latest bar with a capped fill, and the units traded on it.
-    """
+    commission: Commission | None = None
+    slippage: Sequence[Slippage] = ()
+    own_commission: Mapping[str, Commission] = field(default_factory=dict)
+    own_slippage: Mapping[str, Sequence[Slippage]] = field(default_factory=dict)
 
-    def __init__(
-        self, instruments: Instruments, commission: Commission | None, slippage: Sequence[Slippage]
-    ) -> None:
-        self.caps = [model for model in slippage if type(model).capacity is not Slippage.capacity]
-        self.volume_used: dict[int, tuple[int, float]] = {}
-        self._instruments = instruments
-        self._fee = commission.fee if commission else None
-        self._slippage = slippage
+    @property
+    def all_slippage(self) -> list[Slippage]:
+        return [*self.slippage, *(model for own in self.own_slippage.values() for model in own)]
 
-    def quote(
-        self, bar: int, column: int, units: float, price: float, limit: float | None = None
-    ) -> Quote:
-        """What trading `units` comes to, if the market is at `price`."""
-        instruments, shares = self._instruments, abs(units)
-        paid, fee, slippage = price, 0.0, 0.0
-        if self._slippage:
-            fraction = sum([model.fraction(bar, column, shares) for model in self._slippage])
-            if not 0 <= fraction < math.inf:
-                raise PluginError(f"a slippage model returned {fraction}. It must be zero or more.")
-            paid += math.copysign(price * fraction, units)
-            if limit is not None and (paid - limit) * units > 0:
-                paid = limit
-            slippage = instruments.value(bar, column, units, paid - price)
-        if self._fee:
-            value = instruments.value(bar, column, shares, paid if paid > 0.0 else -paid)
-            factors = instruments.share_factor
-            if factors is not None and (factor := factors[bar, column]) > 0:
-                shares *= factor
-            fee = self._fee(shares, value)
-            if fee - fee != 0.0:
-                raise PluginError(f"the commission model returned {fee}. A fee must be finite.")
-        return paid, fee, slippage
-
-    def split(self, bar: int, column: int, units: float, slippage: float) -> list[float]:
-        """A fill's slippage, shared among the models that caused it."""
-        parts = [model.fraction(bar, column, abs(units)) for model in self._slippage]
-        return [slippage * part / sum(parts) for part in parts]
-
-    def claim_volume(self, bar: int, column: int, units: float) -> float:
-        """As much of `units` as the bar's volume still allows."""
-        last_bar, used = self.volume_used.get(column, (bar, 0.0))
-        used = used if last_bar == bar else 0.0
-        room = max(min(model.capacity(bar, column) for model in self.caps) - used, 0.0)
-        if abs(units) > room:
-            units = self._instruments.in_lots(bar, column, math.copysign(room, units))
-        self.volume_used[column] = bar, used + abs(units)
-        return units
+    @property
+    def has_costs(self) -> bool:
+        return bool(self.commission or self.own_commission or self.all_slippage)

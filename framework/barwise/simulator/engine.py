@@ -12,12 +12,13 @@ from barwise.core.errors import BarwiseError, plugin_failure
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.config import BrokerConfig
 from barwise.simulator.history import Forecasts, History
-from barwise.simulator.ledger import FILL
+from barwise.simulator.ledger import FILL, Event
 from barwise.simulator.listings import carried_over_gaps, delisting_bars
 from barwise.simulator.schedule import scheduled_bars
 from barwise.simulator.state import AccountState, account_state, restore, row_of
 from barwise.trading.account import Account, Records
 from barwise.trading.allocator import Allocator
+from barwise.trading.habits import advice_for
 from barwise.trading.market import Feed, Market
 from barwise.trading.orders import OPEN, Fill
 from barwise.trading.strategy import Strategy
@@ -86,7 +87,7 @@ class Simulation:
         self._reported = len(broker.ledger.log)  # an earlier strategy's fills are not news
         on_bar, advance = strategy.on_bar, self._advance
         wants_fills = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
-        listener = strategy if wants_fills else None
+        listener = strategy if wants_fills or broker.deposits else None
         try:
             bars = scheduled_bars(strategy.schedule, self._calendar, features, first, stop)
             if self._advance(first, listener):
@@ -105,7 +106,9 @@ class Simulation:
             if isinstance(error, BarwiseError):
                 error.args = (f"{where}: {error}",)
                 raise
-            raise plugin_failure(f"{where} raised", error) from error
+            failure = plugin_failure(f"{where} raised", error)
+            failure.args = (f"{failure}\n{advice_for(error)}".rstrip(),)
+            raise failure from error
 
     def finish(self) -> History:
         broker, ledger = self.broker, self.broker.ledger
@@ -113,6 +116,7 @@ class Simulation:
             broker.fill_at_close(len(self.bars) - 1)
         for order in [order for order in broker.orders.values() if order.status is OPEN]:
             order.reason = "still working when the run ended"
+            broker.resting.record_level(order, self._next - 1)
         forecasts = None
         if self._forecasts:
             parts = zip(*self._forecasts, strict=True)
@@ -124,7 +128,7 @@ class Simulation:
             starting_cash=self._starting_cash,
             instruments=ledger.instruments,
             events=ledger.events(),
-            slippage_kinds=[model.kind for model in self.config.slippage],
+            slippage_kinds=broker.costs.kinds,
             orders=list(broker.orders.values()),
             ambiguous_bars=len(broker.resting.ambiguous_bars),
             ruined_at=broker.ruined_at,
@@ -141,18 +145,20 @@ class Simulation:
             if broker.ruined_at is not None:
                 break
             if listener:
-                self._report_fills(listener)
+                self._report_events(listener)
         return broker.ruined_at is None
 
-    def _report_fills(self, strategy: Strategy) -> None:
+    def _report_events(self, strategy: Strategy) -> None:
         ledger = self.broker.ledger
         events = ledger.events(self._reported).tolist()
         self._reported = len(ledger.log)
-        for kind, _, bar, order_id, units, price, _, fee, *_ in events:
+        for kind, _, bar, order_id, units, price, value, fee, *_ in events:
             if kind == FILL:
                 order = self.broker.orders[order_id]
                 fill = Fill(self.bars.time[bar], order.symbol, units, price, fee, order.tag, order)
                 strategy.on_fill(fill, self.market, self.account)
+            elif kind == Event.DEPOSIT:
+                strategy.on_deposit(-value, self.market, self.account)
 
     def _collect_forecasts(
         self, ready: PreparedStrategy, scheduled: range | list[int], first: int, stop: int

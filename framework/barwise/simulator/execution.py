@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from barwise.core.bars import Bars
-from barwise.simulator.costs import CostModel
+from barwise.simulator.cost_model import CostModel
 from barwise.simulator.ledger import Ledger
 from barwise.trading.broker import Quote
 from barwise.trading.instruments import NO_LOT
@@ -23,8 +23,9 @@ class Executor:
     def __init__(
         self, bars: Bars, ledger: Ledger, costs: CostModel, is_selling: Callable[[], bool]
     ) -> None:
-        # Set once brackets are in use. Takes the bar, the order, its units and the market price.
-        self.on_fill: Callable[[int, Order, float, float], None] | None = None
+        # Set once brackets are in use. Takes the bar, the order, its units, the market price and
+        # the price paid.
+        self.on_fill: Callable[[int, Order, float, float, float], None] | None = None
         self._ledger = ledger
         self._costs = costs
         self._instruments = instruments = ledger.instruments
@@ -43,7 +44,7 @@ class Executor:
             if order.status is not OPEN:
                 continue
             position = held.get(order.column, 0.0)
-            units = order.units - order.filled
+            units = order.quantity - order.filled
             if position * units >= 0.0:
                 if order.reduce_only:
                     order.end(CANCELLED, "the position was already closed")
@@ -72,16 +73,23 @@ class Executor:
         """Trade `units` at the market price `price`, and settle the order's fate."""
         if units:
             column = order.column
-            paid, fee, slippage = quote or self._costs.quote(bar, column, units, price, order.limit)
-            parts = self._costs.split(bar, column, units, slippage) if slippage else None
+            paid, fee, slippage = quote or self._costs.quote(bar, column, units, price, order)
+            parts = self._costs.split(bar, order, units, price, slippage) if slippage else None
             self._ledger.book(bar, column, order.id, units, paid, fee, slippage, parts)
             order.filled += units
             if self.on_fill:
-                self.on_fill(bar, order, units, price)
+                self.on_fill(bar, order, units, price, paid)
         if not self._shortfalls or order not in self._shortfalls:
             order.status = FILLED
         elif reason := self._shortfalls.pop(order):
             order.end(SHRUNK if order.filled else REFUSED, reason)
+
+    def fill_part(self, bar: int, order: Order, units: float, price: float) -> None:
+        """Trade some of an exit, and leave the rest working."""
+        if self._is_restricted:
+            units = self._allowed(bar, order, units)
+        self._shortfalls[order] = None
+        self.fill(bar, order, units, price)
 
     def _allowed(self, bar: int, order: Order, units: float) -> float:
         """The part of `units` that the universe, lots and volume let trade now."""
@@ -118,8 +126,8 @@ class Executor:
             if earlier is order:
                 now.append(match)
             else:
-                reverses = self._ledger.held.get(order.column, 0.0) * order.units < 0
-                (later if reverses or earlier.units * order.units < 0 else now).append(match)
+                reverses = self._ledger.held.get(order.column, 0.0) * order.quantity < 0
+                (later if reverses or earlier.quantity * order.quantity < 0 else now).append(match)
         return now, later
 
     def _enter(self, bar: int, matches: list[Match], at_close: bool) -> None:
@@ -129,7 +137,7 @@ class Executor:
         entries: list[Entry] = []
         needed = costs = 0.0
         for order, price in matches:
-            column, units = order.column, order.units - order.filled
+            column, units = order.column, order.quantity - order.filled
             if self._is_restricted and not (units := self._allowed(bar, order, units)):
                 self.fill(bar, order, 0.0, price)
                 continue
@@ -139,7 +147,7 @@ class Executor:
             if position * units < 0.0:
                 closing = min(-position, units, key=abs)
                 room += abs(closing) * margin
-            quote = self._costs.quote(bar, column, units, price, order.limit)
+            quote = self._costs.quote(bar, column, units, price, order)
             needed += abs(units - closing) * margin
             costs += quote[1] + quote[2]
             entries.append((order, price, units, closing, quote))
@@ -179,7 +187,7 @@ class Executor:
             excess = needed * scale - room
             for order, price, units, closing, _quote in entries:
                 if fitted := closing + (units - closing) * scale:
-                    quote = self._costs.quote(bar, order.column, fitted, price, order.limit)
+                    quote = self._costs.quote(bar, order.column, fitted, price, order)
                     excess += quote[1] + quote[2]
             slope = (last_excess - excess) / step
         else:  # costs with steps: smaller orders cost no more, so this much less surely fits

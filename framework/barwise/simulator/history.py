@@ -1,6 +1,6 @@
 """What happened in a simulation, read from the ledger's events."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from barwise.core.arrays import AnyArray, Floats, Indices
 from barwise.core.bars import Bars
-from barwise.simulator.ledger import FILL, Event
+from barwise.simulator.ledger import CHARGES, FILL, Event
 from barwise.trading.instruments import Instruments
 from barwise.trading.orders import Order
 
@@ -81,12 +81,12 @@ class History:
     def costs(self) -> dict[str, float]:
         """Money paid, by kind. Interest earned is negative."""
         costs = {"commission": float(self.fills["fee"].sum())}
-        for kind, paid in zip(self.slippage_kinds, self.fills["slippage_parts"].T, strict=True):
-            if self.fills["slippage"].any():
-                costs[kind] = costs.get(kind, 0.0) + float(paid.sum())
-        for charge in (Event.INTEREST, Event.BORROW):
-            if len(events := self.of_kind(charge)):
-                costs[charge.name.lower()] = float(events["fee"].sum())
+        if self.fills["slippage"].any():
+            totals = self.fills["slippage_parts"].sum(axis=0).tolist()
+            costs |= zip(self.slippage_kinds, totals, strict=True)
+        for name, charge in CHARGES.items():
+            if charge in self._kinds:
+                costs[name] = float(self.of_kind(charge)["fee"].sum())
         return costs
 
     @property
@@ -99,7 +99,17 @@ class History:
         return self._curves[1]
 
     @cached_property
-    def curve(self) -> Floats:
+    def deposits(self) -> AnyArray:
+        """The money paid in is minus their `value`."""
+        return self.of_kind(Event.DEPOSIT)
+
+    @property
+    def is_emptied(self) -> bool:
+        """Whether it was a withdrawal that ended the account."""
+        return self.ruined_at is not None and bool(self.events["kind"][-1] == Event.DEPOSIT)
+
+    @cached_property
+    def capital(self) -> Floats:
         """Equity from the bar on which the account opened: the base of every return."""
         if self.opened < self.first:
             return np.append(self.starting_cash, self.equity)
@@ -109,12 +119,29 @@ class History:
 
     @cached_property
     def returns(self) -> Floats:
-        """The return of each bar after `opened`. Zero once the account is ruined."""
-        return over_equity(np.diff(self.curve), self.curve[:-1])
+        """The return of each bar after `opened`, without deposits. Zero once it is ruined."""
+        returns = over_equity(np.diff(self.capital), self.capital[:-1])
+        if len(self.deposits):
+            returns += self.per_return(self.deposits, self.deposits["value"])
+        return returns
+
+    @cached_property
+    def curve(self) -> Floats:
+        """What the starting cash grew to by `returns`. Without deposits, that is `capital`."""
+        if not len(self.deposits):
+            return self.capital
+        return np.cumprod(np.append(self.starting_cash, 1 + self.returns))
+
+    @property
+    def growth(self) -> Floats:
+        """`curve` at each scored close. Without deposits, that is `equity`."""
+        if not len(self.deposits):
+            return self.equity
+        return np.append(self.equity[: self.opened + 1 - self.first], self.curve[1:])
 
     def per_return(self, events: AnyArray, amounts: Floats) -> Floats:
         """Amounts of money of some events, summed by bar like `returns`, over equity."""
-        before = self.curve[:-1]
+        before = self.capital[:-1]
         steps = np.maximum(events["bar"] - self.opened - 1, 0)
         totals = np.bincount(steps, amounts, len(before))[: len(before)]
         return over_equity(totals.astype(np.float64, copy=False), before)
@@ -128,7 +155,11 @@ class History:
 
     def traded(self) -> Floats:
         """The value traded, over equity, for each return."""
-        return self.per_return(self.fills, np.abs(self.fills["value"]))
+        fills, sizes = self.fills, self.fills["value"]
+        if self.instruments.varies:
+            cells = fills["bar"], fills["column"]
+            sizes = fills["units"] * self.instruments.notionals(fills["price"], *cells)
+        return self.per_return(fills, np.abs(sizes))
 
     def exposure(self) -> Floats:
         """Gross exposure over equity at each scored close."""
@@ -143,35 +174,45 @@ class History:
 
     def weights(self) -> Floats:
         """Each position's share of the equity at each scored close, negative if it is short."""
-        points = self.positions()
-        points *= np.abs(np.nan_to_num(self.bars.last_close[self.first :]))
-        worth = self.instruments.in_money(points, slice(self.first, None), slice(None))
-        return over_equity(worth, self.equity[:, np.newaxis])
+        rows, sizes = slice(self.first, None), self.positions()
+        sizes *= np.nan_to_num(
+            self.instruments.notionals(self.bars.last_close[rows], rows, slice(None))
+        )
+        return over_equity(sizes, self.equity[:, np.newaxis])
 
     def paid_for(self) -> Floats:
-        """The share of the equity that long stock takes up, at each scored close."""
+        """The share of the equity that stock takes up, at each scored close.
+
+        Short sales count against it only if their proceeds earn interest.
+        """
         paid = np.zeros(len(self.equity))
-        for column, rows, worth in self._worths():
+        least = -np.inf if Event.SHORT_REBATE in self._kinds else 0
+        for column, rows, worth in self._worths(self.instruments.values):
             if not self.instruments.is_future[column]:
-                paid[rows] += worth.clip(0)
+                paid[rows] += worth.clip(least)
         return over_equity(paid, self.equity)
 
     @cached_property
     def _curves(self) -> tuple[Floats, Floats]:
         changes = np.concatenate([[self.first], self.events["bar"], [len(self.bars)]])
         equity = np.repeat(np.append(self.starting_cash, self.events["cash"]), np.diff(changes))
-        gross = np.zeros(len(equity))
-        for _, rows, worth in self._worths():
+        gross, varies = np.zeros(len(equity)), self.instruments.varies
+        for _, rows, worth in self._worths(self.instruments.values):
             equity[rows] += worth
-            gross[rows] += np.abs(worth, out=worth)
+            if not varies:
+                gross[rows] += np.abs(worth, out=worth)
+        for _, rows, size in self._worths(self.instruments.notionals) if varies else ():
+            gross[rows] += np.abs(size)
         return equity, gross
 
-    def _worths(self) -> Iterator[tuple[int, slice, Floats]]:
+    def _worths(
+        self, per_unit: Callable[[Floats, slice, int], Floats]
+    ) -> Iterator[tuple[int, slice, Floats]]:
         """`_holdings` in money."""
-        for column, rows, points in self._holdings():
+        for column, rows, units in self._holdings():
             bars = slice(self.first + rows.start, self.first + rows.stop)
-            points *= self.bars.last_close[bars, column]
-            yield column, rows, self.instruments.in_money(points, bars, column)
+            units *= per_unit(self.bars.last_close[bars, column], bars, column)
+            yield column, rows, units
 
     def _holdings(self) -> Iterator[tuple[int, slice, Floats]]:
         """For each traded symbol, by name: its column, the scored rows it spans, and its units."""

@@ -6,94 +6,98 @@ above the market and a limit below it.
 
 import heapq
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from barwise.core.bars import Bars
-from barwise.trading.orders import DUST, OPEN, Order
+from barwise.simulator.tape import Candle, Tape
+from barwise.trading.orders import OPEN, TAKE_PROFIT, Order, Percent
 
 FIRST_LOOK = 16
 
 
-class Candle(NamedTuple):
-    """A bar, or the part of one that is left after an order was triggered."""
-
-    open: float
-    high: float
-    low: float
-    close: float
-
-    def after(self, price: float) -> Candle:
-        """What certainly happened after the bar first reached `price`."""
-        if price > self.open:
-            return Candle(price, self.high, min(price, self.close), self.close)
-        if price < self.open:
-            return Candle(price, max(price, self.close), self.low, self.close)
-        return self
-
-
 class Resting:
-    """A limit or stop order waiting for its price."""
+    """A limit or stop order waiting for its price.
 
-    __slots__ = ("look", "order", "passed_by", "side", "stop", "trailed_to")
+    Attributes:
+        is_armed: Whether it has a stop that has not been set off.
+        stop: Where that stands. A trailing stop moves it.
+    """
 
-    def __init__(self, order: Order, trails_from: int, on_touch: bool) -> None:
+    __slots__ = ("is_armed", "look", "order", "side", "stop", "tape", "trailed_to")
+
+    def __init__(self, order: Order, tape: Tape, trails_from: int) -> None:
         self.order = order
-        # More than rounding, so that 2.00 - 0.01 is only touched by a low of 1.99.
-        self.passed_by = 0.0 if on_touch else DUST * (abs(order.limit or 0.0) or 1.0)
-        self.side = 1.0 if order.units > 0 else -1.0
-        self.stop = order.stop  # None once triggered; a trailing stop moves it
+        self.tape = tape
+        self.side = 1.0 if order.quantity > 0 else -1.0
+        self.is_armed = order.terms.stop is not None
+        self.stop = order.terms.stop or 0.0
         self.trailed_to = trails_from
         self.look = FIRST_LOOK
 
-    def match(self, candle: Candle) -> float | None:
-        """The price at which the order trades on this candle, if it does."""
-        side, limit = self.side, self.order.limit
-        if self.stop is not None:
-            if side * (candle.high if side > 0 else candle.low) < side * self.stop:
+    def price_for(self, bar: int, level: float) -> float:
+        """The market price at which the order's side of the quote stands at `level`."""
+        return level - self.side * self.tape.half_spread(bar, self.order.column, self.side)
+
+    def match(self, bar: int, candle: Candle) -> float | None:
+        """The market price at which the order trades on this part of a bar, if it does."""
+        side, limit = self.side, self.order.terms.limit
+        if self.is_armed:
+            stop = self.price_for(bar, self.stop)
+            if side * (candle.high if side > 0 else candle.low) < side * stop:
                 return None
-            candle = candle.after(side * max(side * candle.open, side * self.stop))
-            self.stop = None
-        if limit is None or side * candle.open <= side * limit - self.passed_by:
+            candle = candle.after(side * max(side * candle.open, side * stop))
+            self.is_armed = False
+        if limit is None:
             return candle.open
-        best = candle.low if side > 0 else candle.high
-        return limit if side * best <= side * limit - self.passed_by else None
+        price = self.price_for(bar, limit)
+        needed = side * price - self.tape.passed_by(limit)
+        if side * candle.open <= needed:
+            return candle.open
+        return price if side * (candle.low if side > 0 else candle.high) <= needed else None
 
-    def trail(self, bars: Bars, bar: int) -> None:
+    def trail(self, bar: int) -> None:
         """Move a trailing stop up to the start of `bar`. It never moves within a bar."""
-        distance = self.order.trail
-        if distance is None or self.stop is None or self.trailed_to >= bar:
-            return
-        best = (bars.low if self.side > 0 else bars.high)[self.trailed_to : bar, self.order.column]
-        level = np.fmin.reduce(self.side * best + distance, initial=self.side * self.stop)
-        self.stop = self.side * float(level)
-        self.trailed_to = bar
+        if self.order.terms.trail is not None and self.is_armed and self.trailed_to < bar:
+            levels = self._trailing_levels(slice(self.trailed_to, bar))
+            self.stop = self.side * float(np.fmin.reduce(levels, initial=self.side * self.stop))
+            self.trailed_to = bar
 
-    def next_bar(self, bars: Bars, start: int) -> int:
+    def next_bar(self, start: int) -> int:
         """The first bar from `start` on which the order may trade, or must be looked at again.
 
         The search reaches twice as far each time, so an order that is soon cancelled costs little
         and one that rests for years is visited a handful of times.
         """
-        order, side = self.order, self.side
+        order, side, tape = self.order, self.side, self.tape
         span = slice(start, start + self.look), order.column
-        rising, falling = (bars.high, bars.low) if side > 0 else (bars.low, bars.high)
-        if self.stop is not None:
-            level = side * self.stop
-            if order.trail is not None:
-                self.trail(bars, start)
-                levels = np.append(side * self.stop, side * falling[span] + order.trail)
-                level = np.fmin.accumulate(levels)[:-1]  # type: ignore[assignment]
-            reached = side * rising[span] >= level
-        elif order.limit is not None:
-            reached = side * falling[span] <= side * order.limit - self.passed_by
+        high, low = tape.bars.high, tape.bars.low
+        rising, falling = (high, low) if side > 0 else (low, high)
+        half_spread = tape.half_spreads[side][span] if tape.half_spreads else 0.0
+        if self.is_armed:
+            level: Any = side * self.stop
+            if order.terms.trail is not None:
+                self.trail(start)
+                levels = np.append(side * self.stop, self._trailing_levels(span[0]))
+                level = np.fmin.accumulate(levels)[:-1]
+            reached = side * rising[span] >= level - half_spread
+        elif (limit := order.terms.limit) is not None:
+            reached = side * falling[span] <= side * limit - half_spread - tape.passed_by(limit)
         else:
             return start
         offset = int(reached.argmax()) if len(reached) else 0
         bar = start + (offset if len(reached) and reached[offset] else self.look)
         self.look *= 2
         return bar if order.last_bar is None else min(bar, order.last_bar)
+
+    def _trailing_levels(self, rows: slice) -> Any:
+        """Where the best price of each bar would put the stop, times the side."""
+        column, distance, bars = self.order.column, self.order.terms.trail, self.tape.bars
+        best = (bars.low if self.side > 0 else bars.high)[rows, column]
+        if isinstance(distance, Percent):
+            traded = best - self.tape.instruments.shifts(rows, column)
+            return self.side * best + distance.value / 100 * np.abs(traded)
+        return self.side * best + (distance or 0.0)
 
 
 # How far along a fall or a rise an order lies, then what decides a tie: the strategy's own orders
@@ -109,11 +113,12 @@ class Reached:
     """
 
     def __init__(self) -> None:
-        self.orders: set[Order] = set()
+        self.taking_profit: set[int] = set()  # the columns with a take-profit among them
         self._heaps: dict[int, tuple[list[_Place], list[_Place]]] = {}  # by column: fall, rise
 
     def add(self, order: Order, price: float) -> None:
-        self.orders.add(order)
+        if order.kind is TAKE_PROFIT:
+            self.taking_profit.add(order.column)
         rises = (order.units > 0) == (order.stop is not None)
         place = price if rises else -price, order.reduce_only, order.id, order, price
         heapq.heappush(self._heaps.setdefault(order.column, ([], []))[rises], place)

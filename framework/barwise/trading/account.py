@@ -3,19 +3,31 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from barwise.core.arrays import Floats, read_only
-from barwise.core.errors import OrderError, suggest
+from barwise.core.errors import OrderError
+from barwise.trading import amendments
 from barwise.trading.allocator import Allocator, allocated
 from barwise.trading.broker import Broker
 from barwise.trading.market import Feed, Market
-from barwise.trading.order_checks import finite, set_bracket, set_expiry, set_prices
-from barwise.trading.orders import CANCELLED, DUST, FORCED, MARKET, REFUSED, Order
-from barwise.trading.targets import Weights, place_target
+from barwise.trading.order_checks import Pricing, finite, has_bracket, kind_of, set_expiry
+from barwise.trading.orders import (
+    DUST,
+    FORCED,
+    MARKET,
+    MARKET_ON_CLOSE,
+    REFUSED,
+    Level,
+    OpenTrade,
+    Order,
+    Terms,
+)
+from barwise.trading.symbols import Symbols
+from barwise.trading.targets import place_target
 
 
 @dataclass
@@ -46,10 +58,11 @@ class Account:
         self._broker = broker
         self._records = records
         self._portfolio = broker.portfolio
-        self._symbols = list(feed.bars.symbols)
-        self._columns = {symbol: column for column, symbol in enumerate(self._symbols)}
+        self._symbols = Symbols(feed.bars.symbols)
+        self._columns = self._symbols.columns
         self._rescaled = broker.portfolio.instruments.rescaled
         self._equity = -1, 0.0
+        self._named: tuple[int, Mapping[int, float]] = -1, {}  # the last target given by symbol
 
     @property
     def cash(self) -> float:
@@ -74,8 +87,8 @@ class Account:
         """Each position's signed share of the equity, as `target` takes them."""
         portfolio, bar, equity = self._portfolio, self._feed.end - 1, self.equity
         weights = np.zeros(len(self._columns))
-        for column, units in portfolio.held.items() if equity else ():
-            weights[column] = math.copysign(portfolio.value(bar, column) / equity, units)
+        for column in portfolio.held if equity else ():
+            weights[column] = portfolio.notional(bar, column) / equity
         return weights
 
     @property
@@ -87,11 +100,18 @@ class Account:
         try:
             return self._portfolio.held.get(self._columns[symbol], 0.0)
         except KeyError, TypeError:
-            raise self._unknown(symbol) from None
+            raise self._symbols.unknown(symbol) from None
 
-    def target(self, weights: Mapping[str, float] | ArrayLike, tag: str = "") -> None:
-        """Trade to these fractions of equity, negative for short. Symbols left out go to zero.
+    def open_trade(self, symbol: str) -> OpenTrade | None:
+        """The entry, age, profit and exits of a position. None if there is no position."""
+        return self._broker.open_trade(self._feed.end - 1, self._symbols.column(symbol))
 
+    def target(
+        self, weights: Mapping[str, float] | ArrayLike, tag: str = "", *, keep_others: bool = False
+    ) -> None:
+        """Trade to these fractions of equity, negative for short.
+
+        Symbols that are left out go to zero, unless `keep_others` is set.
         Orders are sized at this close, and replace the strategy's market orders still waiting.
         A change worth less than its own costs is not made, unless it closes a position.
 
@@ -101,12 +121,22 @@ class Account:
         >>> bw.simulate(Half(), bars, cash=2000).fills["units"].tolist()
         [10.0, -10.0]
         """
-        wanted = self._by_column(weights)
+        bar, only = self._feed.end - 1, None
+        if hasattr(weights, "items"):  # a pandas Series too, whose labels must count
+            named = self._symbols.named_weights(weights)
+            wanted = {column: weight for column, weight in named.items() if abs(weight) > DUST}
+            if keep_others:
+                only = named
+            else:
+                self._refuse_undoing(bar, named)
+                self._named = bar, wanted
+        else:
+            wanted = self._symbols.nonzero_weights(weights)
         if self.allocator and wanted:
             wanted, failure = allocated(self.allocator, self._market, wanted)
             if failure:
                 self.record("allocator_failures", reason=failure)
-        place_target(self._broker, self._feed.end - 1, self._symbols, wanted, tag)
+        place_target(self._broker, bar, wanted, tag, only)
 
     def order(
         self,
@@ -114,12 +144,14 @@ class Account:
         units: float,
         limit: float | None = None,
         stop: float | None = None,
-        stop_loss: float | None = None,
-        take_profit: float | None = None,
+        stop_loss: Level = None,
+        take_profit: Level = None,
         *,
-        trail: float | None = None,
-        trailing_stop_loss: float | None = None,
+        trail: Level = None,
+        trailing_stop_loss: Level = None,
         expires_after: int | None = None,
+        reduce_only: bool = False,
+        at: Literal["open", "close"] = "open",
         tag: str = "",
     ) -> Order | None:
         """Buy `units`, or sell them if negative. Zero units place no order.
@@ -133,14 +165,16 @@ class Account:
         Args:
             limit: The worst price to accept.
             stop: Wait until the market reaches this price. With `limit`, a stop-limit order.
-            trail: A stop at this distance, in price, from the best price since now.
-            stop_loss: Once filled, get out at this price.
+            trail: A stop at this distance, or `percent`, from the best price since now.
+            stop_loss: Once filled, get out at this price, or this `percent` from the fill.
             take_profit: Once filled, get out at this price. Either exit cancels the other.
             trailing_stop_loss: A `stop_loss` at this distance from the best price since the fill.
             expires_after: Give up after this many of the symbol's own bars.
+            reduce_only: Never trade more than closes the position, and end with the position.
+            at: Where in the next bar a market order fills.
             tag: Free text for the tables of orders, fills and trades.
         """
-        column = self._column(symbol)
+        column = self._symbols.column(symbol)
         if type(units) is int:
             units = float(units)
         elif type(units) is not float or units - units != 0.0:
@@ -157,40 +191,97 @@ class Account:
         order = broker.new_order(bar, column, units, MARKET)
         if tag:
             order.tag = str(tag)
-        try:
-            if expires_after is not None:
-                set_expiry(order, expires_after)
-            if limit is not None or stop is not None or trail is not None:
-                set_prices(order, self._portfolio.marks[bar, column], limit, stop, trail)
-            if stop_loss is not None or take_profit is not None or trailing_stop_loss is not None:
-                close = self._portfolio.marks[bar, column]
-                set_bracket(order, close, stop_loss, take_profit, trailing_stop_loss)
-        except OrderError as error:  # the strategy may catch it and go on
-            order.end(REFUSED, str(error))
-            raise
-        broker.submit(order)
+        is_plain = (
+            at == "open"
+            and (limit is stop is trail is stop_loss is take_profit is trailing_stop_loss is None)
+            and expires_after is None
+        )
+        if reduce_only:
+            order.reduce_only = True
+        if not is_plain:
+            given = Terms(limit, stop, trail, stop_loss, take_profit, trailing_stop_loss)
+            try:
+                self._set_terms(order, given, expires_after, at)
+            except OrderError as error:  # the strategy may catch it and go on
+                order.end(REFUSED, str(error))
+                raise
+        broker.submit(order, is_plain)
         return order
+
+    def protect(
+        self,
+        symbol: str,
+        stop_loss: Level = None,
+        take_profit: Level = None,
+        *,
+        trailing_stop_loss: Level = None,
+        tag: str = "",
+    ) -> None:
+        """Set or move the exits of a position, however it was opened. Those not named stay.
+
+        They follow the position's size, and end with it. A `percent` counts from the entry price.
+        If an order is waiting to open or reverse the position, they begin with its fill.
+
+        >>> class BreakEven(BuyTen):
+        ...     def on_fill(self, fill, market, account):
+        ...         if trade := account.open_trade("A"):
+        ...             account.protect("A", stop_loss=trade.entry_price)
+        >>> bw.simulate(BreakEven(), bars).trades["exit_reason"].tolist()
+        ['stop_loss']
+        """
+        asked = Terms(None, None, None, stop_loss, take_profit, trailing_stop_loss)
+        column = self._symbols.column(symbol)
+        amendments.protect(self._broker, self._feed.end - 1, column, asked, tag)
+
+    def modify(
+        self,
+        order: Order,
+        *,
+        units: float | None = None,
+        limit: float | None = None,
+        stop: float | None = None,
+        trail: Level = None,
+        stop_loss: Level = None,
+        take_profit: Level = None,
+        trailing_stop_loss: Level = None,
+    ) -> None:
+        """Change an open order from the next bar on. It stays one order, of the same kind.
+
+        >>> class Chase(bw.Strategy):
+        ...     def on_start(self, market, account):
+        ...         account.modify(account.order("A", 10, limit=90), limit=101.5)
+        >>> bw.simulate(Chase(), bars).levels["limit"].tolist()
+        [90.0, 101.5]
+        """
+        if not (own := self._own(order)):
+            raise OrderError(f"{order!r:.60} is no order of this account. Give one that is.")
+        given = Terms(limit, stop, trail, stop_loss, take_profit, trailing_stop_loss)
+        amendments.modify(self._broker, self._feed.end - 1, own, given, units)
 
     def cancel(self, what: Order | str | None = None) -> None:
         """Cancel an order, the working orders of a symbol, or all. The broker's own ones stay."""
         if isinstance(what, Order):
-            # By id, since the strategy may hold a copy, such as one that was pickled.
-            own = self._broker.orders.get(what.id)
-            is_ours = own and (own.symbol, own.kind) == (what.symbol, what.kind)
-            orders = [own, what] if own and is_ours else []
+            orders = [own, what] if (own := self._own(what)) else []
         else:
-            orders = self._broker.working_orders(None if what is None else self._column(what))
+            column = None if what is None else self._symbols.column(what)
+            orders, self._named = self._broker.working_orders(column), (-1, {})
         for order in orders:
             if order.kind not in FORCED:
-                order.end(CANCELLED, "cancelled by the strategy")
+                self._broker.cancel(order, self._feed.end - 1, "cancelled by the strategy")
+
+    def point_value(self, symbol: str) -> float:
+        """What one unit gains when its price rises by one, in the account's currency now."""
+        column = self._symbols.column(symbol)
+        return self._portfolio.instruments.point_value(self._feed.end - 1, column)
 
     def trading_cost(self, symbol: str, weight: float) -> float:
         """What trading this fraction of equity would cost now, one way, as a share of its value."""
-        bar, column = self._feed.end - 1, self._column(symbol)
+        bar, column = self._feed.end - 1, self._symbols.column(symbol)
         value, price = abs(weight) * self.equity, self._portfolio.marks[bar, column]
-        if not value * abs(price) > 0:
+        unit_value = self._portfolio.instruments.notional(bar, column, 1.0, price)
+        if not value * unit_value > 0:
             return math.inf
-        units = value / self._portfolio.instruments.value(bar, column, 1.0, abs(price))
+        units = value / unit_value
         return sum(self._broker.quote(bar, column, units, price)[1:]) / value
 
     def record(self, table: str, /, **row: Any) -> None:
@@ -202,52 +293,38 @@ class Account:
         if hasattr(prices, "items"):
             forecast = np.full(len(self._columns), np.nan)
             for symbol, price in prices.items():
-                forecast[self._column(symbol)] = price
+                forecast[self._symbols.column(symbol)] = price
         else:
-            forecast = self._per_symbol("the forecast", prices).copy()
+            forecast = self._symbols.row("the forecast", prices).copy()
         if np.isinf(forecast).any():
             raise OrderError("a forecast is infinite. Use NaN where there is no forecast.")
         self._records.forecasts[self._feed.end - 1] = forecast
         return read_only(forecast)
 
-    def _column(self, symbol: str) -> int:
-        try:
-            return self._columns[symbol]
-        except KeyError, TypeError:
-            raise self._unknown(symbol) from None
+    def _own(self, order: object) -> Order | None:
+        """By id, since the strategy may hold a copy, such as one that was pickled."""
+        if not isinstance(order, Order) or not (own := self._broker.orders.get(order.id)):
+            return None
+        return own if (own.symbol, own.kind) == (order.symbol, order.kind) else None
 
-    def _unknown(self, symbol: object) -> OrderError:
-        return OrderError(f"there is no symbol {symbol!r}. {suggest(symbol, self._columns)}")
+    def _set_terms(self, order: Order, given: Terms, expires_after: int | None, at: str) -> None:
+        if expires_after is not None:
+            set_expiry(order, expires_after)
+        pricing = Pricing(self._portfolio, order.bar, order.column)
+        order.terms = terms = pricing.checked(given, math.copysign(1, order.quantity))
+        order.kind, order.has_bracket = kind_of(terms), has_bracket(terms)
+        if at == "close" and order.kind is MARKET:
+            order.kind = MARKET_ON_CLOSE
+        elif at != "open":
+            raise OrderError(f"at is {at!r}. Give 'open', or 'close' with no limit, stop or trail.")
 
-    def _per_symbol(self, what: str, values: Any) -> Floats:
-        try:
-            array = np.array(values, dtype=np.float64, copy=None, ndmin=1)
-        except TypeError, ValueError:
-            array = None
-        if array is None or values is None or array.shape != (len(self._columns),):
-            found = repr(values)[:60] if array is None or values is None else f"shape {array.shape}"
+    def _refuse_undoing(self, bar: int, named: Mapping[int, float]) -> None:
+        """A loop that sets one symbol's weight at a time would hold only the last."""
+        when, earlier = self._named
+        if when == bar and named and earlier and earlier.keys().isdisjoint(named):
+            symbol = self._market.symbols[next(iter(earlier))]
             raise OrderError(
-                f"{what} must be one number for each of the {len(self._columns)} symbols, not "
-                f"{found}. Give a mapping by symbol, or one row such as market['name'][-1]."
+                f"this target leaves out {symbol}, and so undoes an earlier one of the same bar. "
+                "Give all weights in one target, or pass keep_others=True. To replace the "
+                f"earlier target, name {symbol} with a weight of 0."
             )
-        return array
-
-    def _by_column(self, weights: Any) -> Weights:
-        """The weights that are not zero, nor a solver's rounding noise."""
-        wanted = {}
-        if hasattr(weights, "items"):  # a pandas Series too, whose labels must count
-            for symbol, weight in weights.items():
-                column = self._column(symbol)
-                if type(weight) is not float or weight - weight != 0:
-                    weight = finite(f"the weight of {symbol}", weight)
-                if abs(weight) > DUST:
-                    wanted[column] = weight
-            return wanted
-        array = self._per_symbol("the weights", weights)
-        for column in array.nonzero()[0].tolist():
-            weight = array.item(column)
-            if weight - weight != 0.0:
-                finite(f"the weight of {self._symbols[column]}", weight)
-            if abs(weight) > DUST:
-                wanted[column] = weight
-        return wanted

@@ -33,7 +33,7 @@ class Allocator:
 
 
 def allocated(allocator: Allocator, market: Market, wanted: Weights) -> tuple[Weights, str]:
-    """The same picks, sides and gross exposure, divided as the allocator says, and any failure."""
+    """The same picks, with the size of each side divided as the allocator says, and any failure."""
     columns = sorted(wanted, key=market.symbols.__getitem__)
     given = np.array([wanted[column] for column in columns])
     failure = ""
@@ -48,5 +48,8 @@ def allocated(allocator: Allocator, market: Market, wanted: Weights) -> tuple[We
             f"the allocator {type(allocator).__name__} returned {shares}. "
             f"It must give {len(columns)} finite shares, none negative and not all zero."
         )
-    weights = (np.sign(given) * shares / shares.sum() * np.abs(given).sum()).tolist()
-    return {c: w for c, w in zip(columns, weights, strict=True) if abs(w) > DUST}, failure
+    weights = np.zeros(len(columns))
+    for side in (given > 0, given < 0):
+        parts = shares[side] if shares[side].any() else np.ones(side.sum())
+        weights[side] = parts / parts.sum() * given[side].sum()
+    return {c: w for c, w in zip(columns, weights.tolist(), strict=True) if abs(w) > DUST}, failure

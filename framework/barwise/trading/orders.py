@@ -1,12 +1,23 @@
 """Orders, their fates, and fills."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from barwise.core.errors import OrderError
 
-class Status(StrEnum):
+
+class _Text(StrEnum):
+    def __repr__(self) -> str:
+        """That of plain text, since a list of them may be written to a table."""
+        return repr(self.value)
+
+
+class Status(_Text):
     """An order's fate. Each equals its name in lower case, as `order.status == "filled"`."""
 
     OPEN = auto()
@@ -17,9 +28,10 @@ class Status(StrEnum):
     CANCELLED = auto()
 
 
-class OrderKind(StrEnum):
+class OrderKind(_Text):
     MARKET = auto()
     TARGET = auto()
+    MARKET_ON_CLOSE = auto()
     LIMIT = auto()
     STOP = auto()
     STOP_LIMIT = auto()
@@ -30,19 +42,63 @@ class OrderKind(StrEnum):
     RUIN = auto()
     DELISTING = auto()
     LEFT_UNIVERSE = auto()
+    WITHDRAWAL = auto()
 
 
 # A module's names are quicker to look up than an enum's members.
 OPEN, FILLED, SHRUNK, REFUSED, EXPIRED, CANCELLED = Status
-MARKET, TARGET = OrderKind.MARKET, OrderKind.TARGET
+MARKET, TARGET, MARKET_ON_CLOSE = OrderKind.MARKET, OrderKind.TARGET, OrderKind.MARKET_ON_CLOSE
+STOP_LOSS, TAKE_PROFIT = OrderKind.STOP_LOSS, OrderKind.TAKE_PROFIT
 FORCED = {OrderKind.MARGIN_CALL, OrderKind.LEFT_UNIVERSE}  # market orders that cannot be cancelled
-TERMS = ("limit", "stop", "trail", "stop_loss", "take_profit", "trailing_stop_loss")
+AT_MARKET = {MARKET, TARGET, MARKET_ON_CLOSE, *FORCED}
+AT_CLOSE = {MARKET_ON_CLOSE, OrderKind.WITHDRAWAL}
 # Sizes this close, relatively, are equal: 0.1 + 0.2 units sold as 0.3 leave nothing.
 DUST = 1e-9
 
 
+@dataclass(frozen=True)
+class Percent:
+    """What `percent` returns."""
+
+    value: float
+
+    def __repr__(self) -> str:
+        return f"percent({self.value:g})"
+
+
+Level = float | Percent | None
+
+
+class Terms(NamedTuple):
+    """The prices and distances that an order was given."""
+
+    limit: float | None = None
+    stop: float | None = None
+    trail: Level = None
+    stop_loss: Level = None
+    take_profit: Level = None
+    trailing_stop_loss: Level = None
+
+
+TERMS = Terms._fields
+DISTANCES = ("trail", "trailing_stop_loss")
+
+
+def _read_only(path: str) -> Any:
+    """An attribute that the broker would not notice a change of."""
+
+    def refuse(order: Order, value: object) -> NoReturn:
+        raise OrderError(
+            "assigning to an order changes nothing at the broker. Use account.modify(order, "
+            "limit=..., stop=...), or account.protect(symbol, stop_loss=..., take_profit=...) "
+            "for the exits of a position."
+        )
+
+    return property(attrgetter(path), refuse)
+
+
 class Order:
-    """An order and its fate. Read it freely; change it only through `account.cancel`.
+    """An order and its fate. Read it freely; change it with `account.modify` or `account.cancel`.
 
     >>> class Bid(bw.Strategy):
     ...     def on_start(self, market, account):
@@ -54,26 +110,35 @@ class Order:
     Attributes:
         units: The signed size asked for.
         filled: The signed size traded so far.
-        stop: The stop as placed. It does not follow a trailing stop's moves.
-        kind: "market", "limit", "stop", "stop_limit", "trailing_stop" or "target"; "stop_loss"
-            or "take_profit" for a bracket's exits; "margin_call", "ruin", "delisting" or
-            "left_universe" for the broker's own orders.
+        stop: As placed or last moved. A trailing stop's own moves show once it has ended.
+        kind: "market", "market_on_close", "limit", "stop", "stop_limit", "trailing_stop" or
+            "target"; "stop_loss" or "take_profit" for exits; "margin_call", "ruin", "delisting",
+            "left_universe" or "withdrawal" for the broker's own orders.
         status: "open", "filled", "shrunk", "refused", "expired" or "cancelled".
         reason: Why the order was not simply filled.
+        versions: Once its terms have changed, each of them with the bar on which it was set.
     """
 
+    units = _read_only("quantity")
+    expires_after = _read_only("lifetime")
+    limit = _read_only("terms.limit")
+    stop = _read_only("terms.stop")
+    trail = _read_only("terms.trail")
+    stop_loss = sl = _read_only("terms.stop_loss")
+    take_profit = tp = _read_only("terms.take_profit")
+    trailing_stop_loss = _read_only("terms.trailing_stop_loss")
+
     # Defaults live on the class, so a plain market order pays only for the fields it sets.
-    stop: float | None = None
-    trail: float | None = None
-    stop_loss: float | None = None
-    take_profit: float | None = None
-    trailing_stop_loss: float | None = None
+    terms = Terms()
+    versions: Sequence[tuple[int, Terms]] = ()
     tag = ""
     reason = ""
-    expires_after: int | None = None
+    lifetime: int | None = None
     has_bracket = False
+    covers_position = False  # it, or its bracket's exits, follow the position's size
     all_in = False  # spends the cash there is at the fill, whatever the gap
     last_bar: int | None = None  # on which it expires, if the data reaches that far
+    parent: int | None = None  # the id of the entry whose bracket it belongs to
     sibling: Order | None = None  # the other exit of a bracket
 
     def __init__(self, id: int, bar: int, symbol: str, column: int, units: float, kind: OrderKind):
@@ -81,19 +146,27 @@ class Order:
         self.bar = bar
         self.symbol = symbol
         self.column = column
-        self.units = units
+        self.quantity = units
         self.kind = kind
         self.filled = 0.0
         self.status = OPEN
-        self.limit: float | None = None
         self.reduce_only = False
-        self.is_plain = True  # it has no bracket and no expiry
 
     def end(self, status: Status, reason: str) -> None:
         """Settle the fate of an order that is still open."""
         if self.status is OPEN:
             self.status = status
             self.reason = reason
+
+    def revise(self, bar: int, terms: Terms) -> None:
+        """Take on new terms, and keep the old ones on record."""
+        if terms != self.terms:
+            versions = self.versions if isinstance(self.versions, list) else self.all_versions()
+            versions.append((bar, terms))
+            self.versions, self.terms = versions, terms
+
+    def all_versions(self) -> list[tuple[int, Terms]]:
+        return list(self.versions) or [(self.bar, self.terms)]
 
     def __repr__(self) -> str:
         return f"<Order {self.id}: {self.kind} {self.units:+g} {self.symbol}, {self.status}>"
@@ -104,9 +177,9 @@ class Fill(NamedTuple):
 
     >>> class Loud(BuyTen):
     ...     def on_fill(self, fill, market, account):
-    ...         print(fill.symbol, fill.units, fill.price)
+    ...         print(fill.kind, fill.symbol, fill.units, fill.price)
     >>> result = bw.simulate(Loud(), bars)
-    A 10.0 102.0
+    market A 10.0 102.0
     """
 
     time: np.datetime64
@@ -116,3 +189,42 @@ class Fill(NamedTuple):
     fee: float
     tag: str
     order: Order
+
+    @property
+    def kind(self) -> OrderKind:
+        """The kind of the order that it came from."""
+        return self.order.kind
+
+
+class OpenTrade(NamedTuple):
+    """A position since it was last flat or on the other side, as of the current close.
+
+    >>> class Report(BuyTen):
+    ...     schedule = "weekly"
+    ...     def on_bar(self, market, account):
+    ...         trade = account.open_trade("A")
+    ...         print(trade.entry_price, trade.bars_held, trade.profit)
+    >>> result = bw.simulate(Report(), bars)
+    102.0 3 80.0
+
+    Attributes:
+        entry_price: The average cost of the units held, slippage included.
+        bars_held: The symbol's own bars since the first fill: 0 on that bar.
+        profit: In the account's currency, after fees, with the parts already closed.
+        stop_loss: Where the nearest stop-loss now stands, if there is one. So for `take_profit`.
+    """
+
+    symbol: str
+    units: float
+    entry_price: float
+    entry_time: np.datetime64
+    bars_held: int
+    profit: float
+    stop_loss: float | None
+    take_profit: float | None
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise OrderError(
+            f"assigning to a trade's {name} changes nothing at the broker. "
+            f"Use account.protect({self.symbol!r}, stop_loss=..., take_profit=...)."
+        )

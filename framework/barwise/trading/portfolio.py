@@ -20,6 +20,7 @@ class Portfolio:
     """
 
     def __init__(self, bars: Bars, instruments: Instruments, cash: float) -> None:
+        self.bars = bars
         self.instruments = instruments
         self.cash = cash
         self.held: dict[int, float] = {}
@@ -30,6 +31,10 @@ class Portfolio:
     def value(self, bar: int, column: int) -> float:
         """The signed worth of a held position."""
         return self.instruments.value(bar, column, self.held[column], self.marks[bar, column])
+
+    def notional(self, bar: int, column: int) -> float:
+        """The signed size of a held position, in money."""
+        return self.instruments.notional(bar, column, self.held[column], self.marks[bar, column])
 
     def equity(self, bar: int) -> float:
         return self.instruments.equity(bar, self.cash, self.held, self.marks)

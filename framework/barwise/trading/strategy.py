@@ -57,6 +57,9 @@ class Strategy:
     def on_fill(self, fill: Fill, market: Market, account: Account) -> None:
         """Called for each fill, at the close of its bar and before `on_bar`."""
 
+    def on_deposit(self, amount: float, market: Market, account: Account) -> None:
+        """Called at a close at which money came in or, if negative, went out. Before `on_bar`."""
+
     def figure(self, bars: Bars) -> Any:
         """A plotly figure for the report, drawn after the run, or None."""
         return None

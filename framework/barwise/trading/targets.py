@@ -1,35 +1,41 @@
 """From target weights to orders."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from barwise.trading.broker import Broker
 from barwise.trading.instruments import NO_LOT
-from barwise.trading.orders import CANCELLED, DUST, MARKET, REFUSED, TARGET
+from barwise.trading.orders import CANCELLED, DUST, MARKET, MARKET_ON_CLOSE, REFUSED, TARGET
 
 Weights = dict[int, float]  # by column, without zeros
+_REPLACED = (TARGET, MARKET, MARKET_ON_CLOSE)
 _NO_TRADE = (0.0, math.inf, 0.0)  # the quote for a size that is only rounding noise
 
 
 def place_target(
-    broker: Broker, bar: int, symbols: Sequence[str], wanted: Weights, tag: str
+    broker: Broker, bar: int, wanted: Weights, tag: str, only: Collection[int] | None
 ) -> None:
-    """Place the orders, sized at this bar's close, that turn the positions into `wanted`."""
+    """Place the orders, sized at this bar's close, that turn the positions into `wanted`.
+
+    With `only`, all other columns are left alone.
+    """
     portfolio = broker.portfolio
-    held, instruments = portfolio.held, portfolio.instruments
+    held, instruments, symbols = portfolio.held, portfolio.instruments, portfolio.bars.symbols
     for order in broker.market_orders:
-        if order.kind is TARGET or order.kind is MARKET:
+        if (only is None or order.column in only) and order.kind in _REPLACED:
             order.end(CANCELLED, "replaced by a later target")
     equity, marks, lots = portfolio.equity(bar), portfolio.marks, instruments.lots
     quote, dust = broker.quote, DUST * equity
     columns = held.keys() | wanted.keys()
+    if only is not None:
+        columns.intersection_update(only)
     # By name, so that the order of the data's columns changes nothing.
     for column in sorted(columns, key=symbols.__getitem__) if len(columns) > 1 else columns:
         position, weight = held.get(column, 0.0), wanted.get(column, 0.0)
         units, refusal = -position, ""
         if weight:
             price = marks[bar, column]
-            unit_value = instruments.value(bar, column, 1.0, abs(price))
+            unit_value = instruments.notional(bar, column, 1.0, price)
             goal = weight * equity / unit_value if unit_value > 0.0 else math.nan
             units += goal
             if goal != goal:
@@ -55,10 +61,10 @@ def place_target(
         if position * units < 0.0 <= position * (position + units):
             order.reduce_only = True
         elif weight == 1.0 and instruments.margin[column] == 1.0 and len(wanted) == 1:
-            order.all_in = True
+            order.all_in = only is None
         if tag:
             order.tag = str(tag)
         if refusal:
             order.end(REFUSED, refusal)
         else:
-            broker.submit(order)
+            broker.submit(order, True)

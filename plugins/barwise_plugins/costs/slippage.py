@@ -37,6 +37,21 @@ class Spread(bw.Slippage):
 
 
 @dataclass
+class Ticks(bw.Slippage):
+    """Every fill loses a number of its instrument's ticks."""
+
+    count: Annotated[float, Ge(0)] = 1.0
+
+    def distance(self, execution: bw.Execution) -> float:
+        if execution.tick is None:
+            raise bw.SettingError(
+                ("instruments", execution.symbol, "tick"),
+                "slippage in ticks needs the size of one. Add it, as `tick: 0.01`.",
+            )
+        return self.count * execution.tick
+
+
+@dataclass
 class EstimatedSpread(bw.Slippage):
     """Half the spread that the EDGE estimator finds in a symbol's last `window` bars.
 
@@ -48,9 +63,13 @@ class EstimatedSpread(bw.Slippage):
     kind = "spread"
 
     def prepare(self, bars: bw.Bars) -> None:
-        if not (bars.high > bars.low).any():
+        # Without opens the estimator takes the day's whole move for the spread.
+        is_complete = bars.opened & (bars.high > bars.low)
+        is_needed = np.count_nonzero(~np.isnan(bars.close), axis=0) >= min(self.window, len(bars))
+        if (lacking := is_needed & ~is_complete.any(axis=0)).any():
             raise bw.DataError(
-                "estimated_spread needs highs and lows, and the data has closes only. "
+                "estimated_spread needs opens, highs and lows, and "
+                f"{bars.symbols[lacking.argmax()]} lacks them. "
                 "Give a fixed spread instead: slippage: {use: spread, rate: 0.001}."
             )
         self._spreads = [self._estimate(bars, column) for column in range(len(bars.symbols))]
@@ -64,8 +83,12 @@ class EstimatedSpread(bw.Slippage):
 
         names = ("open", "high", "low", "close")
         frame = pd.DataFrame({name: getattr(bars, name)[:, column] for name in names})
+        complete = frame[bars.opened[:, column]]
+        if len(complete) < self.window:
+            return np.full(len(bars), self.default)
+        # Noise makes many estimates of a small spread negative. Their size is no spread.
         with np.errstate(divide="ignore", invalid="ignore"):
-            spreads = edge_rolling(frame.dropna(), self.window)
+            spreads = edge_rolling(complete, self.window, sign=True).clip(lower=0)
         return _known_before(spreads.reindex(frame.index), self.default)
 
 

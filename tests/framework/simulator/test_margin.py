@@ -7,12 +7,40 @@ import barwise as bw
 from helpers import fills, make_bars, order, play, target
 
 
-@pytest.mark.parametrize("bar", [250, (250, 250, 50, 50), (100, 250, 100, 250)])
+@pytest.mark.parametrize("bar", [250, (250, 250, 50, 50)])
 def test_ruin_is_final(bar):
     result = play(make_bars(A=[100, 100, bar, 50]), order("A", -10), cash=1000)
     assert result.equity.tolist() == [1000, 1000, -500, -500]
     assert result.metrics["cagr"] == -1
     assert "ruined on 2024-01-03" in result.notes[0]
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_an_account_is_liquidated_within_the_bar_although_the_close_recovers(side):
+    wild = (100, 109.5, 90.5, 100 + 6 * side)
+    bars = make_bars(A=[100, 100, wild, 100])
+    result = play(bars, order("A", 120 * side), cash=1000, leverage=12)
+    assert fills(result)[1:] == [(2, -120 * side, approx(100 - side * 1000 / 120))]
+    assert result.equity.tolist() == approx([1000, 1000, 0, 0])
+
+
+@pytest.mark.parametrize(("exits", "equity"), [({"stop_loss": 98}, 760), ({"take_profit": 105}, 0)])
+def test_a_stop_comes_before_the_liquidation_and_a_take_profit_after(exits, equity):
+    bars = make_bars(A=[100, 100, (100, 106, 90, 106)])
+    result = play(bars, order("A", 120, **exits), cash=1000, leverage=12)
+    assert result.equity.iloc[-1] == approx(equity)
+
+
+def test_extremes_that_need_not_have_coincided_liquidate_nothing():
+    dip = [100, 100, (100, 100, 90, 100)]
+    result = play(make_bars(A=dip, B=dip), target(A=6, B=6), cash=1000, leverage=12)
+    assert result.equity.iloc[-1] == 1000
+
+
+def test_a_low_that_may_have_come_before_the_entry_liquidates_nothing():
+    bars = make_bars(A=[95, (95, 101, 80, 100)])
+    result = play(bars, order("A", 120, stop=100), cash=1000, leverage=12)
+    assert result.equity.iloc[-1] == 1000
 
 
 @pytest.mark.parametrize(("leverage", "units"), [(1, 10), (2, 20)])

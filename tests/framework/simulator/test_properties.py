@@ -1,7 +1,6 @@
 """What must hold for any bars and any orders."""
 
 import json
-from contextlib import suppress
 from unittest.mock import patch
 
 import numpy as np
@@ -14,81 +13,11 @@ from barwise.backtest.context import BacktestContext
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
 from barwise.simulator.engine import PreparedStrategy, Simulation
+from barwise.simulator.ledger import CHARGES
 from barwise.simulator.listings import delisting_bars
 from barwise.simulator.margin import MarginWatch
 from barwise.simulator.matching import Resting
-
-SYMBOLS = "ABC"
-LENGTH = 40
-
-
-markets = testing.markets(LENGTH, list(SYMBOLS))
-distances = st.none() | st.integers(1, 12)
-offsets = st.none() | st.integers(-10, 10)
-actions = st.one_of(
-    st.fixed_dictionaries(
-        {
-            "symbol": st.sampled_from(SYMBOLS),
-            "units": st.integers(-80, 80),
-            "limit": offsets,
-            "stop": offsets,
-            "stop_loss": distances,
-            "take_profit": distances,
-            "trail": st.none() | distances,
-            "expires_after": distances,
-        }
-    ),
-    st.tuples(*[st.sampled_from([0, 0, 0.3, -0.4, 1, 1.5])] * 3),
-    st.sampled_from(SYMBOLS),
-)
-scripts = st.dictionaries(st.integers(0, LENGTH - 4), st.lists(actions, max_size=4), min_size=3)
-terms = st.fixed_dictionaries(
-    {"cash": st.just(10_000)},
-    optional={
-        "commission": st.sampled_from([{"rate": 0.01}, {"per_trade": 5, "minimum": 7}]),
-        "lot": st.just(5),
-        "leverage": st.just(3),
-        "fill": st.just("close"),
-        "instruments": st.just({"B": {"multiplier": 2, "margin": 0.2}}),
-    },
-)
-slippages = st.sampled_from([None, {"rate": 0.02}, {"use": "impact"}])
-
-
-class Trader(bw.Strategy):
-    """Acts out a script. Its prices are offsets from the last close."""
-
-    def __init__(self, script, schedule="bar"):
-        self.script = script
-        self.schedule = schedule
-        self.seen = []
-
-    def features(self, bars):
-        return {"acts": np.isin(np.arange(len(bars)), list(self.script))}
-
-    def on_bar(self, market, account):
-        self.seen.append((account.cash, account.positions, account.equity))
-        for action in self.script.get(len(market) - 1, []):
-            if isinstance(action, str):
-                account.cancel(action)
-            elif isinstance(action, tuple):
-                account.target(dict(zip(SYMBOLS, action, strict=True)))
-            else:
-                close = market.last_close[-1, market.symbols.index(action["symbol"])]
-                with suppress(bw.OrderError):  # no price yet, or a contract in adjusted units
-                    account.order(**self.priced(close, **action))
-
-    def priced(self, close, limit, stop, stop_loss, take_profit, **order):
-        if order["trail"]:
-            return order if stop_loss else order | {"trail": None, "trailing_stop_loss": 4}
-        side = np.sign(order["units"])
-        reach = 10 if limit is not None or stop is not None else 0
-        return order | {
-            "limit": None if limit is None else close + limit,
-            "stop": None if stop is None else close + stop,
-            "stop_loss": stop_loss and close - side * (stop_loss + reach),
-            "take_profit": take_profit and close + side * (take_profit + reach),
-        }
+from scripted import FOREIGN, LENGTH, SYMBOLS, Trader, markets, scripts, slippages, terms
 
 
 def simulation_of(bars, terms):
@@ -99,8 +28,18 @@ def fates(orders):
     return [(o.id, o.symbol, o.kind, o.status, o.reason, round(o.filled, 6)) for o in orders]
 
 
-def multipliers(terms):
-    return np.array([1, 2 if "instruments" in terms else 1, 1])
+def exchange_rates(bars, terms):
+    if terms.get("instruments") is not FOREIGN:
+        return np.ones(bars.shape)
+    return np.column_stack([1 / bars["USDCHF"][:, 0], bars["EURUSD"][:, 0], np.ones(LENGTH)])
+
+
+def point_values(bars, terms):
+    return exchange_rates(bars, terms) * [1, 2 if "instruments" in terms else 1, 1]
+
+
+def rounded(state):
+    return json.loads(json.dumps(state), parse_float=lambda text: round(float(text), 6))
 
 
 def reordered(bars, symbols):
@@ -119,20 +58,21 @@ def test_no_fill_is_outside_its_bar_or_beyond_its_order(bars, script, terms, sli
     history = bw.simulate(Trader(script), bars, slippage=slippage, **terms).history
     for fill in history.fills:
         order, cell = history.orders[fill["order"]], (fill["bar"], fill["column"])
-        if order.kind in ("delisting", "ruin"):
+        if order.kind in ("delisting", "ruin", "withdrawal"):
             continue
         side = np.sign(fill["units"])
-        price = fill["price"] - fill["slippage"] / fill["units"] / multipliers(terms)[cell[1]]
+        price = fill["price"] - fill["slippage"] / fill["units"] / point_values(bars, terms)[cell]
         assert bars.low[cell] - 1e-9 <= price <= bars.high[cell] + 1e-9
         assert side == np.sign(order.units)
-        assert order.limit is None or side * fill["price"] <= side * order.limit
+        limits = [each.limit for bar, each in order.all_versions() if bar <= fill["bar"]]
+        assert order.limit is None or any(side * fill["price"] <= side * each for each in limits)
         is_rounded = order.kind == "target" and "lot" in terms and bars.share_factor is not None
         assert order.all_in or is_rounded or abs(order.filled) <= abs(order.units) * (1 + 1e-9)
         is_exit = order.kind in ("stop_loss", "take_profit")
         assert (
             fill["bar"] > order.bar or is_exit or order.kind == "left_universe" or "fill" in terms
         )
-        assert not is_exit or fill["position"] * side <= 0
+        assert not order.reduce_only or fill["position"] * side <= 0
         shares = fill["units"] * (1 if bars.share_factor is None else bars.share_factor[cell])
         assert "lot" not in terms or shares % 5 == 0
     assert all(order.reason for order in history.orders if order.status != "filled")
@@ -141,32 +81,82 @@ def test_no_fill_is_outside_its_bar_or_beyond_its_order(bars, script, terms, sli
 @given(markets, scripts, terms, slippages)
 def test_the_books_balance(bars, script, terms, slippage):
     result = bw.simulate(Trader(script), bars, slippage=slippage, **terms)
-    multiplier = multipliers(terms)
-    # The books again, from nothing but the table of fills.
-    cash, positions = np.full(LENGTH, 10_000.0), np.zeros((LENGTH, 3))
-    for fill in result.fills.itertuples():
-        bar, column = bars.index.get_loc(fill.time), SYMBOLS.index(fill.symbol)
-        cash[bar:] -= fill.units * fill.price * multiplier[column] + fill.fee
-        positions[bar:, column] += fill.units
-    worth = positions * np.nan_to_num(bars.last_close) * multiplier
-    assert result.equity.to_numpy() == approx(cash + worth.sum(axis=1), abs=1e-6)
-    assert result.positions.to_numpy() == approx(positions, abs=1e-6)
-    paid = result.fills.fee.sum() + result.fills.slippage.sum()
+    history, point, close = result.history, point_values(bars, terms), bars.last_close
+    is_future = np.array([False, "instruments" in terms, False])
+    charges = history.of_kind(*CHARGES.values())
+    flows = np.bincount(history.deposits["bar"], -history.deposits["value"], LENGTH)
+    flows = flows - np.bincount(charges["bar"], charges["fee"], LENGTH)
+    # The books again, bar by bar: stock is paid for, and a future is settled at each close.
+    cash, positions = 10_000.0, np.zeros(3)
+    for bar in range(LENGTH):
+        cash += flows[bar]
+        cash += np.nansum(is_future * positions * (close[bar] - close[bar - 1]) * point[bar])
+        for fill in history.fills[history.fills["bar"] == bar]:
+            column = fill["column"]
+            paid = fill["price"] - (close[bar, column] if is_future[column] else 0)
+            cash -= fill["units"] * paid * point[bar, column] + fill["fee"]
+            positions[column] += fill["units"]
+        equity = cash + np.nansum(~is_future * positions * close[bar] * point[bar])
+        assert result.equity.iloc[bar] == approx(equity, abs=1e-6)
+        assert history.positions()[bar] == approx(positions, abs=1e-6)
+        if "fill" not in terms and bar < len(result.strategy.seen):
+            seen = np.hstack(result.strategy.seen[bar])
+            assert seen == approx([cash, *positions, equity], abs=1e-6)
+    paid = result.fills.fee.sum() + result.fills.slippage.sum() + charges["fee"].sum()
     assert sum(result.costs.values()) == approx(paid)
-    assert result.trades.profit.sum() == approx(result.equity.iloc[-1] - 10_000, abs=1e-6)
-    assert (result.trades.status == "open").sum() == np.count_nonzero(result.positions.iloc[-1])
-    if "fill" not in terms:
-        for bar, (seen_cash, seen_positions, seen_equity) in enumerate(result.strategy.seen):
-            settled = worth[bar, 1] if "instruments" in terms else 0
-            assert seen_cash == approx(cash[bar] + settled, abs=1e-6)
-            assert seen_positions == approx(positions[bar], abs=1e-6)
-            assert seen_equity == approx(result.equity.iloc[bar], abs=1e-6)
+    assert result.trades.profit.sum() == approx(equity - 10_000 - flows.sum(), abs=1e-6)
+    assert np.prod(1 + result.returns) - 1 == approx(result.metrics["total_return"], abs=1e-9)
+    still_open = result.trades[result.trades.status == "open"]
+    assert len(still_open) == np.count_nonzero(result.positions.iloc[-1])
+    for trade in still_open.itertuples():
+        seen = result.strategy.trades[trade.symbol]
+        assert (seen.profit, seen.bars_held) == approx((trade.profit, trade.bars_held), abs=1e-6)
+    assert (result.trades.mae <= 0).all()
+    assert (result.trades.mfe >= 0).all()
+
+
+@given(markets, scripts, terms, slippages)
+def test_exits_follow_their_position_and_end_with_it(bars, script, terms, slippage):
+    class Checked(Trader):
+        def on_bar(self, market, account):
+            for order in account.open_orders:
+                if order.kind in ("stop_loss", "take_profit"):
+                    left, position = order.units - order.filled, account.position(order.symbol)
+                    assert left * position < 0
+                    assert not order.covers_position or left == approx(-position)
+            super().on_bar(market, account)
+
+    history = bw.simulate(Checked(script), bars, slippage=slippage, **terms).history
+    for fill in history.fills:
+        if history.orders[fill["order"]].kind in ("stop_loss", "take_profit"):
+            assert fill["position"] * fill["units"] <= 0
+
+
+@given(
+    st.integers(0, 1000),
+    st.lists(st.tuples(*[st.floats(-0.3, 0.3)] * 3), min_size=LENGTH, max_size=LENGTH),
+    st.lists(st.integers(-100, 5000), min_size=LENGTH, max_size=LENGTH),
+)
+def test_a_deposit_changes_no_return(seed, targets, flows):
+    bars = testing.random_bars(LENGTH, list(SYMBOLS), seed)
+    bars = bars.replace(extras={"flows": np.tile(flows, (3, 1)).T})
+    trader = Trader({bar: [("target", {"weights": each})] for bar, each in enumerate(targets)})
+    terms = {"cash": 10_000, "fill": "close", "cash_rate": 0.05, "borrow_rate": 0.02}
+    plain = bw.simulate(trader, bars, **terms)
+    funded = bw.simulate(trader, bars, deposits={"amount": "flows", "schedule": "bar"}, **terms)
+    assert funded.returns.to_numpy() == approx(plain.returns.to_numpy(), abs=1e-9)
+    for name in ("total_return", "max_drawdown", "cagr"):
+        assert funded.metrics[name] == approx(plain.metrics[name], abs=1e-7)
 
 
 @given(markets, st.lists(st.tuples(*[st.floats(-2, 2)] * 3), max_size=20), terms)
 def test_new_exposure_never_exceeds_what_leverage_allows(bars, targets, terms):
-    terms = {key: value for key, value in terms.items() if key not in ("fill", "instruments")}
-    script = {bar: [weights] for bar, weights in enumerate(targets)}
+    terms = {
+        key: value
+        for key, value in terms.items()
+        if key in ("cash", "commission", "lot", "leverage")
+    }
+    script = {bar: [("target", {"weights": weights})] for bar, weights in enumerate(targets)}
     history = bw.simulate(Trader(script), bars, **terms).history
     positions = history.positions()
     for bar in set(history.fills["bar"]):
@@ -189,7 +179,7 @@ def test_the_order_of_symbols_is_irrelevant(bars, script, terms, slippage, order
 @settings(max_examples=200)
 @given(markets, scripts, terms, slippages)
 def test_skipping_bars_gives_the_same_result_as_visiting_each(bars, script, terms, slippage):
-    terms |= {"slippage": slippage, "debt_rate": 0.1 * (len(script) % 2)}
+    terms |= {"slippage": slippage}
     skipping = bw.simulate(Trader(script, "acts"), bars, **terms)
     visitor = simulation_of(bars, terms)
     look, watched = MarginWatch.look, (bars, visitor.config, visitor.broker.ledger)
@@ -198,7 +188,7 @@ def test_skipping_bars_gives_the_same_result_as_visiting_each(bars, script, term
         return look(MarginWatch(*watched), bar)[0], bar + 1
 
     with (  # switch off the searches that let the broker sleep
-        patch.object(Resting, "next_bar", lambda resting, bars, start: start),
+        patch.object(Resting, "next_bar", lambda resting, start: start),
         patch.object(MarginWatch, "look", look_afresh),
     ):
         visitor.run(PreparedStrategy(Trader(script), "visitor"))
@@ -214,6 +204,8 @@ def test_appending_a_bar_changes_no_earlier_order_or_fill(bars, script, terms, s
     assume((delisting_bars(shorter) == delisting_bars(longer).clip(max=count)).all())
     # Nor may it bring the first roll, for which a run that orders whole contracts is refused.
     assume("instruments" not in terms or bars.share_factor is None)
+    # Nor may it tell that the bar before ended a week, and so had a deposit.
+    assume("deposits" not in terms or count % 5)
     before, after = (
         bw.simulate(Trader(script), each, slippage=slippage, **terms) for each in (shorter, longer)
     )
@@ -221,12 +213,8 @@ def test_appending_a_bar_changes_no_earlier_order_or_fill(bars, script, terms, s
     assert after.fills[after.fills.time <= known].values.tolist() == before.fills.values.tolist()
     assert after.equity[:known].equals(before.equity)
     for old, new in zip(before.history.orders, after.history.orders, strict=False):
-        assert (old.bar, old.symbol, old.kind, old.limit) == (
-            new.bar,
-            new.symbol,
-            new.kind,
-            new.limit,
-        )
+        assert (old.bar, old.symbol, old.kind) == (new.bar, new.symbol, new.kind)
+        assert old.all_versions()[0] == new.all_versions()[0]
         assert old.status == "open" or fates([old]) == fates([new])
     # A margin call is placed at the close that it is about, once the next bar comes.
     added = after.history.orders[len(before.history.orders) :]
@@ -244,12 +232,13 @@ def test_an_account_goes_on_from_its_stored_state(bars, script, terms, slippage,
     unbroken.run(PreparedStrategy(Trader(script), "unbroken"))
     other = reordered(bars, order)
     resumed = Simulation(other, simulation_of(other, terms).config, state=json.loads(stored))
-    assert resumed.state() == json.loads(stored)
+    assert rounded(resumed.state()) == rounded(json.loads(stored))
     resumed.run(PreparedStrategy(Trader(script), "resumed"))
 
     one, two = unbroken.finish(), resumed.finish()
     events = two.events[len(json.loads(stored)["positions"]) :]
     for name in ("kind", "bar", "order", "units", "price", "fee", "cash"):
         assert events[name] == approx(one.events[name][booked:], abs=1e-6)
+    assert rounded(resumed.state()) == rounded(unbroken.state())
     assert two.equity == approx(one.equity[count - 1 :], abs=1e-6)
     assert fates(two.orders) == fates(one.orders[order.id] for order in two.orders)

@@ -52,10 +52,21 @@ def test_a_minimum_fee_is_fitted_exactly():
 def test_the_last_target_of_a_bar_stands():
     def twice(account):
         account.target({"A": 1})
-        account.target({"B": 0.5})
+        account.target({"A": 0, "B": 0.5})
 
     result = play(make_bars(A=[10, 10], B=[10, 10]), twice, cash=1000)
     assert result.positions.iloc[-1].to_dict() == {"A": 0, "B": 50}
+
+
+def test_a_loop_of_targets_needs_keep_others():
+    def loop(**options):
+        return lambda account: [account.target({s: 0.25}, **options) for s in "AB"]
+
+    bars = make_bars(A=[10] * 3, B=[10] * 3, C=[10] * 3)
+    with pytest.raises(bw.OrderError, match="keep_others"):
+        play(bars, loop())
+    result = play(bars, target(C=0.5), loop(keep_others=True), cash=1000)
+    assert result.positions.iloc[-1].tolist() == [25, 25, 50]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -126,7 +137,7 @@ def test_a_target_before_a_listing_is_refused():
 def test_a_delisted_position_becomes_cash():
     cash = []
     bars = make_bars(A=[100, 100, 40, None, None], B=[1] * 5)
-    steps = order("A", 10, stop_loss=1), None, None, lambda a: cash.append(a.cash), order("A", 1)
+    steps = order("A", 10, stop_loss=30), None, None, lambda a: cash.append(a.cash), order("A", 1)
     result = play(bars, *steps, cash=1000)
     assert cash == [400]
     assert result.orders.status.tolist() == ["filled", "cancelled", "filled", "refused"]
@@ -150,12 +161,13 @@ def test_an_allocator_redivides_the_picks_and_its_failure_is_recorded():
         def weights(self, market, columns, sides):
             if len(market) > 1:
                 raise bw.BarwiseError("no solution")
-            return np.array([3.0, 1.0])
+            return np.array([3.0, 1.0, 9.0])
 
-    strategy = Script([target(A=0.4, B=-0.4)] * 2)
+    strategy = Script([target(A=0.2, B=0.2, C=-0.4)] * 2)
     strategy.allocator = Tilt()
-    result = bw.simulate(strategy, make_bars(A=[1] * 3, B=[1] * 3), cash=100)
-    assert result.positions.to_numpy()[1:] == approx(np.array([[60, -20], [40, -40]]))
+    result = bw.simulate(strategy, make_bars(A=[1] * 3, B=[1] * 3, C=[1] * 3), cash=100)
+    # Each side keeps its size, so a neutral book stays neutral.
+    assert result.positions.to_numpy()[1:] == approx(np.array([[30, 10, -40], [20, 20, -40]]))
     assert result.records["allocator_failures"].reason.tolist() == ["no solution"]
 
 

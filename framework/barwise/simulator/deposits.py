@@ -1,0 +1,42 @@
+"""Money that is paid into an account, or taken out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from barwise.core.bars import Bars
+from barwise.core.calendar import period_ends, show_time
+from barwise.core.errors import DataError
+from barwise.simulator.rates import one_series
+
+
+@dataclass(frozen=True)
+class Deposits:
+    """`amount` is a number or a column, negative to withdraw. A column needs no `schedule`."""
+
+    amount: float | str
+    schedule: str | None = None
+
+    @property
+    def is_periodic(self) -> bool:
+        return self.schedule not in (None, "bar")
+
+    def by_bar(self, bars: Bars) -> dict[int, float]:
+        """What is paid at each close. Whether the newest bar ends a period is not known yet."""
+        if isinstance(self.amount, str):
+            amounts = np.nan_to_num(one_series(bars, self.amount))
+        else:
+            amounts = np.full(len(bars), self.amount)
+        if self.is_periodic:
+            amounts[:-1] *= period_ends(bars.local_time, str(self.schedule))[:-1]
+            amounts[-1] = 0.0
+        elif self.schedule is None:
+            repeats = (amounts[1:] == amounts[:-1]) & (amounts[1:] != 0)
+            if repeats.sum() > np.count_nonzero(amounts) / 2:
+                raise DataError(
+                    f"The deposits in '{self.amount}' mostly repeat the bar before, as on "
+                    f"{show_time(bars.local_time[repeats.argmax() + 1])}, so they seem to have "
+                    "been carried forward. Put zero between them, or give a schedule: `bar` pays "
+                    "on every bar."
+                )
+        return {bar: amounts.item(bar) for bar in np.flatnonzero(amounts).tolist()}

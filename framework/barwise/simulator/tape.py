@@ -1,0 +1,111 @@
+"""The prices that orders meet: each bar's range, its quotes, and what it tells of their order."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from barwise.core.arrays import Floats, forward_filled
+from barwise.core.bars import Bars
+from barwise.core.errors import DataError
+from barwise.trading.instruments import Instruments
+from barwise.trading.orders import AT_CLOSE, DUST, Order
+
+
+class Candle(NamedTuple):
+    """A bar, or the part of one that is left after an order was triggered."""
+
+    open: float
+    high: float
+    low: float
+    close: float
+
+    def after(self, price: float) -> Candle:
+        """What certainly happened after the bar first reached `price`."""
+        if price > self.open:
+            return Candle(price, self.high, min(price, self.close), self.close)
+        if price < self.open:
+            return Candle(price, max(price, self.close), self.low, self.close)
+        return self
+
+
+class Tape:
+    """`side` is 1 for a purchase, which meets the ask, and -1 for a sale, which meets the bid.
+
+    Attributes:
+        half_spreads: By side, how far the quote lies from the bar's prices. Empty without quotes.
+    """
+
+    def __init__(self, bars: Bars, instruments: Instruments, on_touch: bool) -> None:
+        self.bars = bars
+        self.instruments = instruments
+        self.half_spreads = _half_spreads(bars, instruments)
+        self._on_touch = on_touch
+        self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
+
+    def candle(self, bar: int, column: int) -> Candle:
+        opens, highs, lows, closes = self._prices
+        cell = bar, column
+        return Candle(opens[cell], highs[cell], lows[cell], closes[cell])
+
+    def has_open(self, bar: int, column: int) -> bool:
+        """Without one the close stands in for the open, yet comes last."""
+        return bool(self.bars.opened[bar, column])
+
+    def half_spread(self, bar: int, column: int, side: float) -> float:
+        return self.half_spreads[side].item(bar, column) if self.half_spreads else 0.0
+
+    def passed_by(self, limit: float) -> float:
+        """How far the price must pass a limit. More than rounding, so 2 - 0.01 is 1.99."""
+        return 0.0 if self._on_touch else DUST * (abs(limit) or 1.0)
+
+    def is_at_limit(self, bar: int, order: Order, price: float) -> bool:
+        """Whether an order that trades at this market price had waited there, in the book."""
+        side, limit = math.copysign(1, order.quantity), order.terms.limit
+        quote = price + side * self.half_spread(bar, order.column, side)
+        return limit is not None and math.isclose(quote, limit, rel_tol=1e-12, abs_tol=1e-15)
+
+    def is_over(self, bar: int, order: Order, price: float) -> bool:
+        """Whether an order that trades at this market price does so as the bar closes."""
+        if order.kind in AT_CLOSE:
+            return True
+        return not self.has_open(bar, order.column) and price == self._prices[3][bar, order.column]
+
+    def after(self, bar: int, order: Order, price: float) -> Candle:
+        """What certainly happened in the bar after an order traded at this market price."""
+        candle = self.candle(bar, order.column)
+        to_close = Candle(price, max(price, candle.close), min(price, candle.close), candle.close)
+        if order.kind in AT_CLOSE or not self.has_open(bar, order.column):
+            return to_close
+        if not self.is_at_limit(bar, order, price):
+            return candle.after(price)
+        # A stop-limit that filled on the way back may have been set off by the bar's extreme.
+        if order.stop is not None and (order.stop - order.limit) * order.quantity > 0:
+            return to_close
+        passed = price - math.copysign(self.passed_by(price), order.quantity)
+        return candle.after(passed)._replace(open=price)
+
+
+def _half_spreads(bars: Bars, instruments: Instruments) -> dict[float, Floats]:
+    """From the extra columns `bid` and `ask`. A quote on the wrong side of the close costs none."""
+    given = [name for name in ("bid", "ask") if name in bars.extras]
+    if not given:
+        return {}
+    if len(given) == 1:
+        raise DataError(
+            f"The data has a column '{given[0]}', but only one of bid and ask. "
+            "Add the other, or rename this one."
+        )
+    # Zero is how feeds write an empty side of the book.
+    bid, ask = (np.where(bars[name] == 0, np.nan, bars[name]) for name in given)
+    # Quotes may be as traded where the prices are adjusted. They lie around one of the two.
+    traded, middle = instruments.traded_prices(bars.close, *[slice(None)] * 2), (bid + ask) / 2
+    as_traded = np.nansum(abs(middle - traded), axis=0) < np.nansum(
+        abs(middle - bars.close), axis=0
+    )
+    close = np.where(as_traded, traded, bars.close)
+    scale = np.where(as_traded, instruments.shares(slice(None), slice(None)), 1.0)
+    return {
+        side: np.nan_to_num(forward_filled((side * (quote - close) * scale).clip(0)))
+        for side, quote in ((-1.0, bid), (1.0, ask))
+    }
