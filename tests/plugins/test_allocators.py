@@ -50,9 +50,9 @@ def plain(name, **parameters):
     return {"use": name, "shrink": False, **parameters}
 
 
-def test_equal_keeps_the_sides_and_the_gross_exposure():
-    bars = bars_of(A=0.01 * U, B=0.02 * V)
-    assert allocate("equal", bars, {"A": 0.7, "B": -0.1}) == solved(A=0.4, B=-0.4)
+def test_equal_keeps_the_sides_and_their_sizes():
+    bars = bars_of(A=0.01 * U, B=0.02 * V, C=0.01 * V)
+    assert allocate("equal", bars, {"A": 0.6, "B": 0.2, "C": -0.1}) == solved(A=0.4, B=0.4, C=-0.1)
 
 
 def test_inverse_volatility():
@@ -71,10 +71,10 @@ def test_a_pick_that_only_adds_risk_gets_no_order():
     assert allocate(plain("min_variance"), bars) == solved(A=1)
 
 
-def test_a_short_hedges():
-    # Variances 1 and 5, covariance -2 once B is short: A gets (5 + 2) / (1 + 5 + 4).
+@pytest.mark.parametrize("allocator", ["inverse_volatility", plain("min_variance")])
+def test_a_neutral_book_stays_neutral(allocator):
     bars = bars_of(A=0.01 * U, B=0.02 * U + 0.01 * V)
-    assert allocate(plain("min_variance"), bars, {"A": 0.5, "B": -0.5}) == solved(A=0.7, B=-0.3)
+    assert allocate(allocator, bars, {"A": 0.5, "B": -0.5}) == solved(A=0.5, B=-0.5)
 
 
 def test_max_sharpe_is_mean_over_variance_without_correlation():

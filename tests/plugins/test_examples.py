@@ -5,7 +5,14 @@ import pandas as pd
 import pytest
 
 import barwise as bw
-from barwise_plugins.examples import ChannelBreakout, PairsTrade, SmaCrossover, TopMomentum
+from barwise_plugins.examples import (
+    ChannelBreakout,
+    FuturesTrend,
+    OpeningRange,
+    PairsTrade,
+    SmaCrossover,
+    TopMomentum,
+)
 from helpers import fills, make_bars, random_walk
 
 EXAMPLES = Path(__file__).parents[2] / "strategies" / "examples"
@@ -19,10 +26,10 @@ PINNED = {
 }
 
 
-@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)
-def test_an_example_gives_its_pinned_result(path):
-    result = bw.run(path)[path.stem]
-    equity, count = PINNED[path.stem]
+@pytest.mark.parametrize("name", PINNED)
+def test_an_example_gives_its_pinned_result(name):
+    result = bw.run(EXAMPLES / f"{name}.yaml")[name]
+    equity, count = PINNED[name]
     assert (result.metrics["final_equity"], len(result.fills)) == (pytest.approx(equity), count)
 
 
@@ -69,3 +76,41 @@ def test_the_pair_is_opened_when_it_strays_and_closed_when_it_is_back():
 def test_a_pair_must_be_in_the_data():
     with pytest.raises(bw.DataError, match="two of the data's symbols"):
         bw.simulate(PairsTrade(("A", "Z")), make_bars(A=np.ones(3), B=np.ones(3)))
+
+
+def test_the_trend_follower_sizes_euro_contracts_in_dollars():
+    days = [(close, close + 5, close - 5, close) for close in (100, 101, 102, 103, 104, 105, 101)]
+    bars = make_bars(A=days).replace(extras={"EURUSD": [1.25] * 6 + [1.5]})
+    future = {"currency": "EUR", "multiplier": 25, "margin": 0.1, "commission": {"per_unit": 2}}
+    result = bw.simulate(FuturesTrend(2, 2, risk=0.01), bars, instruments={"A": future})
+    # 1,000 dollars at risk, and a range of 10 points x 25 euros x 1.25 for each contract.
+    assert fills(result) == [(5, 3, 105)]
+    assert result.equity.iloc[-1] == pytest.approx(100_000 - 3 * 2 * 1.25 - 3 * 4 * 25 * 1.5)
+
+
+def test_the_trend_followers_run_file_trades_whole_contracts():
+    held = bw.run(EXAMPLES / "futures_trend.yaml")["futures_trend"].positions
+    assert (held % 1 == 0).all(axis=None)
+    assert held.iloc[-1].all()
+
+
+def test_the_opening_range_moves_its_stop_and_is_flat_by_the_close_of_a_half_day():
+    opening = [(100, 101, 99, 100)] * 2
+    full_day = [*opening, (100, 104, 100, 103), (103, 103, 100, 100), *[(100,) * 4] * 9]
+    half_day = [*opening, (100, 102, 100, 102), *[(102,) * 4] * 3, (102, 105, 102, 104)]
+    table = pd.DataFrame(full_day + half_day, columns=["open", "high", "low", "close"])
+    table["time"] = [
+        *pd.date_range("2024-11-27 09:30", periods=13, freq="30min"),
+        *pd.date_range("2024-11-29 09:30", periods=7, freq="30min"),
+    ]
+    result = bw.simulate(OpeningRange(), bw.Bars.from_frame(table, calendar="XNYS"))
+    # 200 at risk over a range of 2.
+    assert fills(result) == [(2, 100, 101), (3, -100, 101), (15, 100, 101), (19, -100, 104)]
+    assert result.trades.exit_reason.tolist() == ["stop_loss", "market_on_close"]
+    assert result.trades.r_multiple.tolist() == [0, 1.5]
+
+
+def test_the_opening_ranges_run_file_holds_nothing_overnight():
+    held = bw.run(EXAMPLES / "opening_range.yaml")["opening_range"].positions.STOCK
+    assert held.any()
+    assert not held.groupby(held.index.date).last().any()

@@ -10,6 +10,7 @@ from barwise.core.arrays import Floats
 from barwise.core.calendar import show_time
 from barwise.simulator.history import History
 from barwise.simulator.ledger import Event
+from barwise.trading.orders import REFUSED
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Track:
 
     Attributes:
         invested: On how many bars it held or traded something.
-        idle: How many returns passed before it placed the first order that traded.
+        idle: How many returns passed before it placed the first order that was not refused.
         excess: The returns behind the `sharpe` metric.
         neutral: The same, had cash earned and debt cost exactly the risk-free rate, if that
             differs. Otherwise holding more or less of the baseline changes its Sharpe ratio,
@@ -59,6 +60,6 @@ def track_of(history: History, scoring: Scoring, metrics: Mapping[str, float | N
 def _idle(history: History) -> int:
     if not len(history.fills):
         return 0
-    placed = next(order.bar for order in history.orders if order.filled)
+    placed = next(order.bar for order in history.orders if order.status is not REFUSED)
     # A fill at the deciding close puts its costs into the return that ends there.
     return max(min(placed, int(history.fills["bar"][0]) - 1) - history.opened, 0)

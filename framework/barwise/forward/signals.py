@@ -9,14 +9,14 @@ from barwise.backtest.decisions import Decision, Recorder
 from barwise.backtest.plan import make_plan
 from barwise.config.runfile import RunFile
 from barwise.core.bars import Bars
-from barwise.core.calendar import DAY, next_time, period_numbers, recent_step, show_time
+from barwise.core.calendar import DAY, PERIODS, next_time, recent_step, show_time
+from barwise.core.resampling import Periods
 from barwise.simulator.engine import Simulation
 from barwise.simulator.history import History
-from barwise.simulator.schedule import SCHEDULES
 from barwise.trading.orders import DISTANCES, REFUSED, TERMS
 from barwise.trading.strategy import Strategy
 
-_PERIOD_NAMES = dict(zip(SCHEDULES, ("day", "week", "month"), strict=True))
+_PERIOD_NAMES = dict(zip(PERIODS, ("day", "week", "month", "quarter", "year"), strict=True))
 _OPTIONALLY_REDUCING = ("market", "market_on_close", "limit", "stop", "stop_limit", "trailing_stop")
 
 
@@ -77,7 +77,7 @@ def _signals_of(strategy: Strategy, label: str, context: BacktestContext) -> dic
 
     notes = []
     strategy = ready.strategy
-    provisional = strategy.schedule in SCHEDULES and not _is_over(bars, strategy.schedule)
+    provisional = strategy.schedule in PERIODS and not _is_over(bars, strategy.schedule)
     if provisional:
         notes.append(
             f"The {_PERIOD_NAMES[strategy.schedule]} is not over, unless the market is closed for "
@@ -156,7 +156,4 @@ def _is_stale(bars: Bars, age: np.timedelta64) -> bool:
 
 
 def _is_over(bars: Bars, period: str) -> bool:
-    newest, following = period_numbers(
-        np.array([bars.local_time[-1], next_time(bars.local_time)]), period
-    )
-    return bool(newest != following)
+    return bool(Periods(bars, period, "start").is_closing[-1])

@@ -69,6 +69,7 @@ class SimulatedBroker:
         self.next_id = 0
         self.market_orders: list[Order] = []
         self.resting = RestingOrders(self.tape, self.ledger, self.executor, self.new_order)
+        self.cancel: Callable[[Order, int, str], None] = self.resting.cancel
         self.deposits = config.deposits.by_bar(bars) if config.deposits else {}
         self._uses_close = bool(self.deposits)
         self.ruined_at: int | None = None
@@ -110,22 +111,20 @@ class SimulatedBroker:
             self.market_orders.append(order)
             self.due = order.bar + 1
         else:
-            self.put_to_work(order, order.bar, order.stop)
+            self.put_to_work(order, order.bar, order.terms.stop)
 
     def put_to_work(self, order: Order, bar: int, level: float | None) -> None:
         """Work an order from the close of `bar` on, with its stop at `level`."""
-        if order.expires_after:
-            order.last_bar = self._own_bar_after(order.bar, order.column, order.expires_after)
-        if order.kind is MARKET_ON_CLOSE:
-            self._uses_close = True
-        if order.has_bracket or order.kind is MARKET_ON_CLOSE:
-            self.resting.use()
+        if order.lifetime:
+            order.last_bar = self._own_bar_after(order.bar, order.column, order.lifetime)
         if order.kind in AT_MARKET:
+            self._uses_close |= order.kind is MARKET_ON_CLOSE
+            if order.has_bracket or self._uses_close:
+                self.resting.use()
             self.market_orders.append(order)
             self.due = bar + 1
-        else:
-            self.resting.add(order, bar, level)
-            self.due = min(self.due, self.resting.due)
+        elif (wakes := self.resting.add(order, bar, level)) < self.due:
+            self.due = wakes
 
     def amend(self, order: Order, bar: int, terms: Terms) -> None:
         is_set_off = terms.stop == order.stop and self.stop_level(order, bar) is None
@@ -133,9 +132,6 @@ class SimulatedBroker:
         self.resting.use()
         if order.kind not in AT_MARKET:
             self.put_to_work(order, bar, None if is_set_off else terms.stop)
-
-    def cancel(self, order: Order, bar: int, reason: str) -> None:
-        self.resting.cancel(order, bar, reason)
 
     def cancel_all(self, bar: int, reason: str, column: int | None = None) -> None:
         for order in self.working_orders(column):

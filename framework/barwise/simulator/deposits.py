@@ -28,7 +28,7 @@ class Deposits:
         else:
             amounts = np.full(len(bars), self.amount)
         if self.is_periodic:
-            amounts[:-1] *= period_ends(bars.local_time, str(self.schedule))[:-1]
+            amounts[:-1] *= period_ends(bars.trading_day, str(self.schedule))[:-1]
             amounts[-1] = 0.0
         elif self.schedule is None:
             repeats = (amounts[1:] == amounts[:-1]) & (amounts[1:] != 0)

@@ -54,7 +54,7 @@ class Simulation:
         self.config = config
         self.first = row_of(bars, state["time"]) if state else first
         self.opened = self.first if state else config.opening_bar(first)
-        self._calendar = bars.local_time
+        self._calendar = bars.trading_day
         self._feed = Feed(self.bars, delisting_bars(bars))
         self._records = Records()
         self.market = Market(self._feed)

@@ -45,7 +45,7 @@ class Exits:
         units = position if entry.covers_position else min(units, position, key=abs)
         pricing, side, exits = Pricing(self._portfolio, bar, column), math.copysign(1, units), []
         for kind in (STOP_LOSS, TAKE_PROFIT):
-            trails = kind is STOP_LOSS and entry.trailing_stop_loss is not None
+            trails = kind is STOP_LOSS and entry.terms.trailing_stop_loss is not None
             terms = pricing.exit_terms(kind, entry.terms, side, price if trails else paid)
             if terms is None or (entry.covers_position and self._cover(column, kind)):
                 continue

@@ -37,7 +37,7 @@ class Holdings:
     @property
     def days(self) -> int:
         """The calendar days since the last close."""
-        times = self._portfolio.bars.local_time[self.bar - 1 : self.bar + 1]
+        times = self._portfolio.bars.trading_day[self.bar - 1 : self.bar + 1]
         yesterday, today = period_numbers(times, "daily").tolist()
         return int(today - yesterday)
 
@@ -90,7 +90,7 @@ class HoldingCost:
 
     def due(self, bars: Bars) -> Flags:
         """The bars before whose open it is charged. By default, the first of each day."""
-        days = period_numbers(bars.local_time, "daily")
+        days = period_numbers(bars.trading_day, "daily")
         return np.append(False, days[1:] != days[:-1])
 
     def cost(self, holdings: Holdings) -> float:

@@ -22,21 +22,25 @@ class Resting:
     Attributes:
         is_armed: Whether it has a stop that has not been set off.
         stop: Where that stands. A trailing stop moves it.
+        is_replaced: Whether the order was amended, and another of these now works it.
     """
 
-    __slots__ = ("is_armed", "look", "order", "side", "stop", "tape", "trailed_to")
+    __slots__ = ("is_armed", "is_replaced", "look", "order", "side", "stop", "tape", "trailed_to")
 
-    def __init__(self, order: Order, tape: Tape, trails_from: int) -> None:
+    def __init__(self, order: Order, tape: Tape, trails_from: int, stop: float | None) -> None:
         self.order = order
         self.tape = tape
         self.side = 1.0 if order.quantity > 0 else -1.0
-        self.is_armed = order.terms.stop is not None
-        self.stop = order.terms.stop or 0.0
+        self.is_armed = stop is not None
+        self.is_replaced = False
+        self.stop = stop or 0.0
         self.trailed_to = trails_from
         self.look = FIRST_LOOK
 
     def price_for(self, bar: int, level: float) -> float:
         """The market price at which the order's side of the quote stands at `level`."""
+        if not self.tape.half_spreads:
+            return level
         return level - self.side * self.tape.half_spread(bar, self.order.column, self.side)
 
     def match(self, bar: int, candle: Candle) -> float | None:
@@ -71,22 +75,21 @@ class Resting:
         """
         order, side, tape = self.order, self.side, self.tape
         span = slice(start, start + self.look), order.column
-        high, low = tape.bars.high, tape.bars.low
-        rising, falling = (high, low) if side > 0 else (low, high)
-        half_spread = tape.half_spreads[side][span] if tape.half_spreads else 0.0
-        if self.is_armed:
-            level: Any = side * self.stop
-            if order.terms.trail is not None:
-                self.trail(start)
-                levels = np.append(side * self.stop, self._trailing_levels(span[0]))
-                level = np.fmin.accumulate(levels)[:-1]
-            reached = side * rising[span] >= level - half_spread
-        elif (limit := order.terms.limit) is not None:
-            reached = side * falling[span] <= side * limit - half_spread - tape.passed_by(limit)
-        else:
+        level: Any = self.stop if self.is_armed else order.terms.limit
+        if level is None:
             return start
-        offset = int(reached.argmax()) if len(reached) else 0
-        bar = start + (offset if len(reached) and reached[offset] else self.look)
+        if self.is_armed and order.terms.trail is not None:
+            self.trail(start)
+            levels = np.concatenate(([side * self.stop], self._trailing_levels(span[0])))
+            level = side * np.fmin.accumulate(levels)[:-1]
+        if tape.half_spreads:
+            level = level - side * tape.half_spreads[side][span]
+        if not self.is_armed:
+            level = level - side * tape.passed_by(order.limit)
+        rises = (side > 0) == self.is_armed
+        reached = tape.bars.high[span] >= level if rises else tape.bars.low[span] <= level
+        offset = reached.tobytes().find(1)  # in a fraction of the time of argmax
+        bar = start + (self.look if offset < 0 else offset)
         self.look *= 2
         return bar if order.last_bar is None else min(bar, order.last_bar)
 
@@ -119,7 +122,7 @@ class Reached:
     def add(self, order: Order, price: float) -> None:
         if order.kind is TAKE_PROFIT:
             self.taking_profit.add(order.column)
-        rises = (order.units > 0) == (order.stop is not None)
+        rises = (order.quantity > 0) == (order.terms.stop is not None)
         place = price if rises else -price, order.reduce_only, order.id, order, price
         heapq.heappush(self._heaps.setdefault(order.column, ([], []))[rises], place)
 

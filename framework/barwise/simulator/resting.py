@@ -4,7 +4,6 @@ import heapq
 import sys
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import count
 
 from barwise.simulator.execution import Executor, Match
 from barwise.simulator.exits import Exits
@@ -33,7 +32,7 @@ class RestingOrders:
         self._working: dict[Order, Resting] = {}
         # A heap by bar, then order id. An amended order leaves its old entry behind.
         self._sleeping: list[tuple[int, int, int, Resting]] = []
-        self._tie_break = count()
+        self._sleeps = 0  # breaks the tie between those two
         self._entered: list[tuple[Order, float, float, float]] = []  # units, market price, paid
         # By column, the entries of this bar that older exits may not apply to: units, market price.
         self._added: defaultdict[int, list[tuple[Order, float, float]]] = defaultdict(list)
@@ -41,7 +40,7 @@ class RestingOrders:
     @property
     def due(self) -> int:
         sleeping = self._sleeping
-        while sleeping and not self._is_current(sleeping[0][3]):
+        while sleeping and ((top := sleeping[0][3]).order.status is not OPEN or top.is_replaced):
             heapq.heappop(sleeping)
         return sleeping[0][0] if sleeping else sys.maxsize
 
@@ -50,14 +49,16 @@ class RestingOrders:
         self.is_in_use = True
         self._executor.on_fill = self._on_fill
 
-    def add(self, order: Order, bar: int, level: float | None) -> None:
-        """Let an order wait from the close of `bar`, with its stop at `level`."""
-        self.use()
-        resting = self._working[order] = Resting(order, self._tape, bar + 1)
-        resting.stop, resting.is_armed = level or 0.0, level is not None
+    def add(self, order: Order, bar: int, level: float | None) -> int:
+        """Let an order wait from the close of `bar`, with its stop at `level`. Says until when."""
+        if not self.is_in_use:
+            self.use()
+        if replaced := self._working.get(order):
+            replaced.is_replaced = True
+        resting = self._working[order] = Resting(order, self._tape, bar + 1, level)
         if order.reduce_only:
             self._exits.add(order)
-        self._sleep(resting, bar)
+        return self._sleep(resting, bar)
 
     def stop_level(self, order: Order, bar: int) -> float | None:
         """Where a stop stands after the close of `bar`. None once it has been set off."""
@@ -75,7 +76,8 @@ class RestingOrders:
 
     def cancel(self, order: Order, bar: int, reason: str) -> None:
         if order.status is OPEN:
-            self.record_level(order, bar)
+            if order.terms.trail is not None:
+                self.record_level(order, bar)
             self._working.pop(order, None)
             order.end(CANCELLED, reason)
 
@@ -89,14 +91,15 @@ class RestingOrders:
         woken = []
         while self._sleeping and self._sleeping[0][0] <= bar:
             resting = heapq.heappop(self._sleeping)[3]
-            if self._is_current(resting):
+            if resting.order.status is OPEN and not resting.is_replaced:
                 resting.trail(bar)
                 woken.append(resting)
 
         self._added.clear()
         within, held = self._match(bar, woken, at_open), self._ledger.held
-        self._executor.execute(bar, at_open)
-        self._open_brackets(bar, woken, within)
+        if at_open:
+            self._executor.execute(bar, at_open)
+            self._open_brackets(bar, woken, within)
         while matches := within.take_next(held):
             gaining = []
             for order, _ in matches:
@@ -109,7 +112,8 @@ class RestingOrders:
             if self._added:
                 matches = [match for match in matches if not self._trades_in_part(bar, *match)]
             self._executor.execute(bar, matches)
-            self._open_brackets(bar, woken, within)
+            if self._entered:
+                self._open_brackets(bar, woken, within)
 
         for resting in woken:
             order = resting.order
@@ -127,12 +131,11 @@ class RestingOrders:
             for order in self._exits.of_entry(bar, *entered):
                 self.add(order, bar, order.stop)
 
-    def _is_current(self, resting: Resting) -> bool:
-        return resting.order.status is OPEN and self._working.get(resting.order) is resting
-
-    def _sleep(self, resting: Resting, bar: int) -> None:
-        place = resting.next_bar(bar + 1), resting.order.id, next(self._tie_break), resting
-        heapq.heappush(self._sleeping, place)
+    def _sleep(self, resting: Resting, bar: int) -> int:
+        self._sleeps += 1
+        wakes = resting.next_bar(bar + 1)
+        heapq.heappush(self._sleeping, (wakes, resting.order.id, self._sleeps, resting))
+        return wakes
 
     def _match(self, bar: int, woken: list[Resting], at_open: list[Match]) -> Reached:
         """Add the orders that trade at the open to `at_open`, and return those that trade later."""
@@ -141,10 +144,10 @@ class RestingOrders:
         for resting in woken:
             order = resting.order
             candle = self._tape.candle(bar, order.column)
-            if candle.open != candle.open:
+            if (first := candle.open) != first:
                 continue
             # A stop-limit can trade at the opening price later in the bar, so ask the open alone.
-            if (price := resting.match(bar, Candle(*[candle.open] * 4))) is not None:
+            if (price := resting.match(bar, Candle(first, first, first, first))) is not None:
                 if order.terms.limit is not None and not self._tape.has_open(bar, order.column):
                     # A gap cannot be shown.
                     price = min(max(resting.price_for(bar, order.limit), candle.low), candle.high)
@@ -180,7 +183,7 @@ class RestingOrders:
             # In doubt a stop is hit, and a limit is not.
             if self._tape.is_over(bar, entry, entry_price) or (
                 order.limit is not None
-                and Resting(order, self._tape, bar).match(
+                and Resting(order, self._tape, bar, order.stop).match(
                     bar, self._tape.after(bar, entry, entry_price)
                 )
                 is None
@@ -212,12 +215,12 @@ class RestingOrders:
             at_once: list[Match] = []
             for order in exits:
                 # The entry bar's extreme may lie before the entry, unless that was at the open.
-                resting = Resting(order, tape, bar if certain == candle else bar + 1)
+                resting = Resting(order, tape, bar if certain == candle else bar + 1, order.stop)
                 self._working[order] = resting
                 woken.append(resting)
                 if certain != possible and (
-                    Resting(order, tape, bar).match(bar, certain)
-                    != Resting(order, tape, bar).match(bar, possible)
+                    Resting(order, tape, bar, order.stop).match(bar, certain)
+                    != Resting(order, tape, bar, order.stop).match(bar, possible)
                 ):
                     self.ambiguous_bars.add((bar, entry.column))
                 # In doubt a stop-loss is hit, and a take-profit is not.

@@ -50,7 +50,7 @@ class Tape:
 
     def has_open(self, bar: int, column: int) -> bool:
         """Without one the close stands in for the open, yet comes last."""
-        return bool(self.bars.opened[bar, column])
+        return self.bars.has_opens and bool(self.bars.opened[bar, column])
 
     def half_spread(self, bar: int, column: int, side: float) -> float:
         return self.half_spreads[side].item(bar, column) if self.half_spreads else 0.0

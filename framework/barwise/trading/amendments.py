@@ -66,7 +66,7 @@ def protect(broker: Broker, bar: int, column: int, asked: Terms, tag: str) -> No
     if not has_bracket(asked):
         raise OrderError("protect was given no exit. To remove one, use account.cancel(order).")
     pricing = Pricing(broker.portfolio, bar, column)
-    asked = pricing.numbers(asked)
+    asked = Terms(*pricing.numbers(asked))
     working = broker.working_orders(column)
     position = broker.portfolio.held.get(column, 0.0)
     if entries := _entries(working, position):

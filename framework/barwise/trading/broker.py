@@ -16,12 +16,14 @@ class Broker(Protocol):
         orders: The account's orders by id.
         market_orders: Those waiting for their symbol's next bar. Some may have ended since.
         quote: What a trade would come to, given the bar, column, units and market price.
+        cancel: Ends an order that is still open, given the bar and the reason.
     """
 
     portfolio: Portfolio
     orders: dict[int, Order]
     market_orders: list[Order]
     quote: Callable[[int, int, float, float], Quote]
+    cancel: Callable[[Order, int, str], None]
 
     def new_order(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
         """An order that is on record, and not yet at work."""
@@ -31,9 +33,6 @@ class Broker(Protocol):
 
     def amend(self, order: Order, bar: int, terms: Terms) -> None:
         """Work an open order on other terms from the next bar."""
-
-    def cancel(self, order: Order, bar: int, reason: str) -> None:
-        """End an order that is still open."""
 
     def working_orders(self, column: int | None = None) -> list[Order]:
         """The open orders, oldest first, of one column or of all."""

@@ -140,7 +140,7 @@ class Instruments:
 
     def on_tick(self, bar: int, column: int, price: float, direction: float) -> float:
         """`price` rounded up (1) or down (-1) to one that the exchange accepts."""
-        if not (tick := self.tick(bar, column)):
+        if not (self._ticks[column] and (tick := self.tick(bar, column))):
             return price
         shift = self.shift(bar, column)
         ticks = direction * math.ceil(direction * (price - shift) / tick - 1e-6)

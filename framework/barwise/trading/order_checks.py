@@ -2,11 +2,21 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
 from barwise.core.errors import OrderError
-from barwise.trading.orders import DISTANCES, Level, Order, OrderKind, Percent, Terms
+from barwise.trading.orders import (
+    DISTANCES,
+    STOP_LOSS,
+    TERMS,
+    Level,
+    Order,
+    OrderKind,
+    Percent,
+    Terms,
+)
 from barwise.trading.portfolio import Portfolio
 
 MAX_RATIO = 5  # an exit further than this factor from the price is a rate or a distance
@@ -36,7 +46,7 @@ def kind_of(terms: Terms) -> OrderKind:
 
 
 def has_bracket(terms: Terms) -> bool:
-    return terms[3:] != (None, None, None)
+    return not (terms.stop_loss is terms.take_profit is terms.trailing_stop_loss is None)
 
 
 class Pricing:
@@ -56,7 +66,7 @@ class Pricing:
         """The terms of an order, as floats on the tick."""
         if given.trail is not None and (given.limit is not None or given.stop is not None):
             raise OrderError("trail sets the stop itself. Leave out stop and limit.")
-        limit, stop, trail, *exits = self.numbers(given)
+        limit, stop, trail, stop_loss, take_profit, trailing = self.numbers(given)
         if trail is not None:
             if math.isnan(self.close):
                 raise OrderError(f"{self._symbol} has no price to trail yet. Wait for its bars.")
@@ -67,33 +77,32 @@ class Pricing:
                 "meant as one. Give a price, or trail=bw.percent(5) for a stop that follows."
             )
         # Never beyond the limit that was given, nor sooner than the stop.
-        limit = None if limit is None else self._instruments.on_tick(*self._cell, limit, -side)
-        stop = None if stop is None else self._instruments.on_tick(*self._cell, stop, side)
-        terms = Terms(limit, stop, trail, *exits)
-        if has_bracket(terms):
+        limit = None if limit is None else self._on_tick(limit, -side)
+        stop = None if stop is None else self._on_tick(stop, side)
+        terms = Terms(limit, stop, trail, stop_loss, take_profit, trailing)
+        if not (stop_loss is take_profit is None):
             self._check_bracket(terms, side)
         return terms
 
-    def numbers(self, given: Terms) -> Terms:
+    def numbers(self, given: Terms) -> list[Any]:
         """`given`, with each term a finite float or a percent where that makes sense."""
         if given.stop_loss is not None and given.trailing_stop_loss is not None:
             raise OrderError("both stop_loss and trailing_stop_loss are given. Keep one.")
-        return Terms._make(
-            [
-                None if value is None else self._number(name, value)
-                for name, value in zip(Terms._fields, given, strict=True)
-            ]
-        )
+        numbers = list(given)
+        for index, value in enumerate(given):
+            if value is not None:
+                numbers[index] = self._number(TERMS[index], value)
+        return numbers
 
     def away(self, price: float, distance: float | Percent, direction: float) -> float:
         """The price that lies this far above (1) or below (-1) another."""
         if isinstance(distance, Percent):
             distance = distance.value / 100 * abs(price - self._instruments.shift(*self._cell))
-        return self._instruments.on_tick(*self._cell, price + direction * distance, direction)
+        return self._on_tick(price + direction * distance, direction)
 
     def exit_terms(self, kind: OrderKind, asked: Terms, side: float, entry: float) -> Terms | None:
         """The terms of an exit that `asked` wants for a position on `side`, if it wants one."""
-        is_stop = kind is OrderKind.STOP_LOSS
+        is_stop = kind is STOP_LOSS
         if is_stop and (trail := asked.trailing_stop_loss) is not None:
             return Terms(stop=self.away(entry, trail, -side), trail=trail)
         level, direction = (asked.stop_loss, -side) if is_stop else (asked.take_profit, side)
@@ -102,8 +111,8 @@ class Pricing:
         if isinstance(level, Percent):
             price = self.away(entry, level, direction)
         else:
-            price = self._instruments.on_tick(*self._cell, level, direction)
-        return Terms(stop=price) if is_stop else Terms(limit=price)
+            price = self._on_tick(level, direction)
+        return Terms(None, price) if is_stop else Terms(price)
 
     def refuse_unreachable(self, name: str, level: Level, price: float, direction: float) -> None:
         """Refuse an exit that would rest for ever, so that the position has none."""
@@ -115,6 +124,10 @@ class Pricing:
                 f"{name} {level:g} is too far from {price:g}, the price of {self._symbol}, to be "
                 f"meant as one. Give a price, or a percent as {name}=bw.percent(5)."
             )
+
+    def _on_tick(self, price: float, direction: float) -> float:
+        bar, column = self._cell
+        return self._instruments.on_tick(bar, column, price, direction)
 
     def _check_bracket(self, terms: Terms, side: float) -> None:
         # Where the order is expected to fill: the last close, unless a stop or limit moves that.
@@ -145,7 +158,9 @@ class Pricing:
         return price > 0 and bool(shift or not (self._bars.low[: bar + 1, column] <= 0).any())
 
     def _number(self, name: str, value: float | Percent) -> float | Percent:
-        if isinstance(value, Percent):
+        if isinstance(value, float) and math.isfinite(value):
+            value = number = float(value)
+        elif isinstance(value, Percent):
             if name in ("limit", "stop"):
                 raise OrderError(f"{name} is {value}, but only exits take one. Give a price.")
             number = value.value
