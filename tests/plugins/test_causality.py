@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import barwise as bw
 from barwise.config.registry import Registry
 from barwise.testing import check, random_bars
 
@@ -22,4 +23,9 @@ def test_a_built_in_strategy_passes_the_whole_audit(name):
     close = bars.close.copy()
     close[:50, 1] = close[[180, 181, 230], 2] = close[260:, 3] = np.nan
     strategy = REGISTRY.make("strategy", {"use": name, **PARAMETERS.get(name, {})})
-    assert check(strategy, bars.replace(close=close), commission={"rate": 1e-4}) is None
+    bars = bars.replace(close=close)
+    if name == "opening_range":
+        days = np.busday_offset("2024-03-04", np.arange(300) // 13, holidays=["2024-03-29"])
+        time = days + (570 + 30 * (np.arange(300) % 13)).astype("timedelta64[m]")
+        bars = bw.Bars.from_frame(bars.replace(time=time).to_frame(), calendar="XNYS")
+    assert check(strategy, bars, commission={"rate": 1e-4}) is None

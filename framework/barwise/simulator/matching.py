@@ -13,7 +13,7 @@ import numpy as np
 from barwise.simulator.tape import Candle, Tape
 from barwise.trading.orders import OPEN, TAKE_PROFIT, Order, Percent
 
-FIRST_LOOK = 16
+FIRST_LOOK = 64
 
 
 class Resting:

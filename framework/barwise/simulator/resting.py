@@ -78,6 +78,8 @@ class RestingOrders:
         if order.status is OPEN:
             if order.terms.trail is not None:
                 self.record_level(order, bar)
+            if sibling := order.sibling:
+                sibling.sibling = order.sibling = None
             self._working.pop(order, None)
             order.end(CANCELLED, reason)
 

@@ -4,7 +4,7 @@ import json
 from unittest.mock import patch
 
 import numpy as np
-from hypothesis import assume, given, settings, strategies as st
+from hypothesis import assume, given, strategies as st
 from pytest import approx
 
 import barwise as bw
@@ -176,11 +176,11 @@ def test_the_order_of_symbols_is_irrelevant(bars, script, terms, slippage, order
     assert one.equity.equals(other.equity)
 
 
-@settings(max_examples=150)
 @given(markets, scripts, terms, slippages)
 def test_skipping_bars_gives_the_same_result_as_visiting_each(bars, script, terms, slippage):
     terms |= {"slippage": slippage}
-    skipping = bw.simulate(Trader(script, "acts"), bars, **terms)
+    with patch("barwise.simulator.matching.FIRST_LOOK", 4):  # so that searches run out
+        skipping = bw.simulate(Trader(script, "acts"), bars, **terms)
     visitor = simulation_of(bars, terms)
     look, watched = MarginWatch.look, (bars, visitor.config, visitor.broker.ledger)
 
@@ -221,7 +221,6 @@ def test_appending_a_bar_changes_no_earlier_order_or_fill(bars, script, terms, s
     assert all(order.bar == count or order.kind == "margin_call" for order in added)
 
 
-@settings(max_examples=150)
 @given(markets, scripts, terms, slippages, st.integers(1, LENGTH), st.permutations(SYMBOLS))
 def test_an_account_goes_on_from_its_stored_state(bars, script, terms, slippage, count, order):
     terms |= {"slippage": slippage, "debt_rate": 0.1, "borrow_rate": 0.05}

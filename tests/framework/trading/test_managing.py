@@ -50,6 +50,16 @@ def test_protect_gathers_the_brackets_of_several_entries():
     assert fills(result)[2:] == [(3, -3, 90)]
 
 
+def test_an_exit_whose_other_was_cancelled_stands_alone():
+    def cancel_stop(account):
+        account.cancel(account.open_orders[0])
+        account.modify(account.open_orders[0], units=-4)
+
+    entry = order("A", 10, stop_loss=90, take_profit=110)
+    result = play(make_bars(A=[100, 100, 120]), entry, cancel_stop)
+    assert result.orders[["units", "filled"]].values.tolist() == [[10, 10], [-10, 0], [-4, -4]]
+
+
 def test_a_reversal_ends_the_exits():
     steps = order("A", 5), protect(take_profit=110), order("A", -8)
     assert play(make_bars(A=[100] * 4 + [120]), *steps).positions.A.iloc[-1] == -3
