@@ -45,13 +45,12 @@ def find_anomalies(bars: Bars) -> list[Anomaly]:
 
 
 def anomaly_notes(anomalies: list[Anomaly]) -> list[str]:
-    notes = [anomaly.text for anomaly in anomalies[:MAX_NOTED]]
-    if (more := len(anomalies) - MAX_NOTED) > 0:
-        notes.append(
-            f"Further suspect prices: {more:,}. `barwise data` lists them all, and "
-            "`suspects: drop` takes them out."
-        )
-    return notes
+    if len(anomalies) <= MAX_NOTED:
+        return [anomaly.text for anomaly in anomalies]
+    return [
+        f"{anomalies[0].text} Further suspect prices: {len(anomalies) - 1:,}. `barwise data` "
+        "lists them all, and `suspects: drop` takes them out."
+    ]
 
 
 def without_anomalies(bars: Bars) -> Bars | None:
@@ -154,7 +153,9 @@ class _Series:
         """The bar that undoes the move of bar `at`, if one does so soon and in one step."""
         before, move = self.close[at - 1], self.moves[at - 1]
         for later in range(at + 1, min(at + 1 + MAX_BAD_RUN, len(self.close))):
-            if abs(self.close[later] / before - 1) < min(0.15, 0.4 * move):
+            # A real crash is often half undone within days, so a small spike must be undone fully.
+            margin = 0.4 if move > np.log(MIN_JUMP) else 0.2
+            if abs(self.close[later] / before - 1) < min(0.15, margin * move):
                 return later
             if self.moves[later - 1] > move / 4:
                 break

@@ -1,6 +1,7 @@
 """A membership file: when each symbol entered and left the universe."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from barwise.core.arrays import Indices, Times
 from barwise.core.bars import Bars
 from barwise.core.errors import DataError
-from barwise.data.options import Format
+from barwise.data.options import Join
 from barwise.data.parsing.cells import spellings
 from barwise.data.parsing.times import read_times
 from barwise.data.tables.files import file_sheet
@@ -19,7 +20,7 @@ from barwise.data.wording import listed
 
 def with_members(bars: Bars, path: Path) -> Bars:
     """A symbol is a member from its start day until the day before its end."""
-    names, starts, ends = _read_spells(file_sheet(path, Format()))
+    names, starts, ends = _read_spells(_sheet(path))
     time = bars.trading_day.astype("datetime64[D]")
     firsts = np.where(np.isnat(starts), 0, time.searchsorted(starts))
     stops = np.where(np.isnat(ends), len(time), time.searchsorted(ends))
@@ -59,7 +60,18 @@ def symbol_columns(bars: Bars, names: list[str]) -> Indices:
 
 def _loosely(symbol: str) -> str:
     """BRK.B, BRK-B and brk/b are one symbol."""
-    return re.sub(r"[-/_ ]", ".", symbol.upper())
+    return re.sub(r"[-/_ ]", ".", unicodedata.normalize("NFKC", symbol).upper()).rstrip(".")
+
+
+def _sheet(path: Path) -> Sheet:
+    try:
+        return file_sheet(path, Join(path=path))
+    except DataError as error:
+        # The keys that the reader advises are those of the prices, and would not help here.
+        remedy = "Save it as a CSV file in UTF-8, with the header symbol,start,end."
+        raise DataError(
+            re.sub(r"(If it is a table of prices, s|S)et `.*", remedy, str(error))
+        ) from None
 
 
 def _read_spells(sheet: Sheet) -> tuple[list[str], Times, Times]:

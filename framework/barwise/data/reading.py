@@ -27,7 +27,11 @@ from barwise.data.stale import drop_copied_opens, drop_untraded_bars
 from barwise.data.tables.files import file_sheet, find_files, symbol_of
 from barwise.data.tables.names import ROLES, role_of
 from barwise.data.tables.sheet import EmptyTable, Sheet, frame_sheet
-from barwise.data.unclaimed import refuse_unclaimed_adjustment, refuse_unclaimed_range
+from barwise.data.unclaimed import (
+    refuse_unclaimed_adjustment,
+    refuse_unclaimed_range,
+    refuse_volume_in_money,
+)
 from barwise.data.universe import check_symbols, narrowed
 from barwise.data.wording import MAX_NAMED, listed
 
@@ -148,6 +152,8 @@ def _settle_columns(panel: Panel, options: ReadOptions, notes: list[str]) -> Non
             f"{header!r} was taken for the money traded, and divided by the close. "
             f"If it counts units, set `columns: {{volume: {header}}}`."
         )
+    elif "volume" not in settled:
+        refuse_volume_in_money(panel)
     drop_untraded_bars(panel, notes)
     if "open" not in settled:
         drop_copied_opens(panel, notes)

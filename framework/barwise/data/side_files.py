@@ -1,6 +1,7 @@
 """A side file as values, each with its symbol and the time at which it became known."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,9 +11,9 @@ from barwise.core.arrays import AnyArray, Flags, Floats
 from barwise.core.errors import DataError, SettingError, suggest
 from barwise.core.memory import require_memory
 from barwise.data.options import Join
-from barwise.data.parsing.cells import first_cells, groups, is_numeric, spellings
+from barwise.data.parsing.cells import are_amounts, first_cells, groups, is_numeric, spellings
 from barwise.data.parsing.extraction import refuse_stray_cells
-from barwise.data.parsing.layout import holds_dates, is_named
+from barwise.data.parsing.layout import is_named
 from barwise.data.parsing.numbers import read_numbers
 from barwise.data.parsing.times import Stamps, is_clock, read_times
 from barwise.data.tables.header import is_date
@@ -59,7 +60,7 @@ def side_table(sheet: Sheet, join: Join, notes: list[str]) -> SideTable:
     refuse_stray_cells(sheet, is_data)
     if (column := roles.get("period")) is not None:
         periods = groups(sheet.columns[column])[0]
-        if holds_dates(sheet.columns[column], join):
+        if _are_dates(sheet.columns[column], join):
             periods = read_times(sheet, column, None, join.date_format).local.view(np.int64)
     columns = _value_columns(sheet, join, roles, {*roles.values(), *chosen})
     values, labels = _read_values(sheet, columns, is_data, join, notes)
@@ -112,7 +113,7 @@ def _time_column(sheet: Sheet, join: Join, roles: dict[str, int | None]) -> int 
         column
         for column, cells in enumerate(sheet.columns)
         if column not in roles.values() and names[column] not in ("added", "dateadded")
-        if _may_be_time(sheet, column, roles) and holds_dates(cells, join)
+        if _may_be_time(sheet, column, roles) and _are_dates(cells, join)
     ]
     if not dated:  # if it has the name, reading it will tell what is wrong with it
         return find_column(sheet.headers, ROLES["time"])
@@ -126,13 +127,17 @@ def _time_column(sheet: Sheet, join: Join, roles: dict[str, int | None]) -> int 
     return dated[0]
 
 
+def _are_dates(column: pd.Series, join: Join) -> bool:
+    cells = first_cells(column)[:9]
+    return 2 * sum(is_date(cell, join.date_format) for cell in cells) > len(cells)
+
+
 def _may_be_time(sheet: Sheet, column: int, roles: dict[str, int | None]) -> bool:
     """A large number is more likely an amount than an epoch, unless its name or place tells."""
     header = sheet.headers[column]
-    is_number = all(re.fullmatch(r"[-\d.]{9,}|\d+", c) for c in first_cells(sheet.columns[column]))
     has_name = role_of(header) == "time" or re.search(r"(?i)date|time|filed|publi", header)
-    is_dotted = any(cell.count(".") > 1 for cell in first_cells(sheet.columns[column]))
-    return bool(has_name or is_dotted or not is_number or (column == 0 and roles["symbol"] is None))
+    is_first = column == 0 and roles["symbol"] is None
+    return bool(has_name or is_first or not are_amounts(sheet.columns[column]))
 
 
 def _column(sheet: Sheet, key: str, name: str) -> int:
@@ -178,8 +183,10 @@ def _value_columns(sheet: Sheet, join: Join, roles: dict[str, int], taken: set[i
         return [roles["value"]]
     columns = [c for c, name in enumerate(sheet.headers) if c not in taken and is_named(name)]
     names = [sheet.headers[column] for column in columns]
-    if twice := [name for number, name in enumerate(names) if name in names[:number]][:1]:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"{sheet.source} has two columns named {twice[0]!r}. Rename one.")
+    if join.keep and set(join.keep) <= set(names):  # an unknown name is refused later
+        return [column for column in columns if sheet.headers[column] in join.keep]
     return columns
 
 
@@ -204,7 +211,7 @@ def _read_values(
                     f"Cells in {name!r} that are not numbers count as missing: {texts:,}, "
                     f"the first at {sheet.place} {first}."
                 )
-        elif not all(map(is_date, first_cells(cells[column])[:5] or [""])):
+        elif not _are_dates(cells[column], join):
             values[name], labels[name] = groups(cells[column])
             if all(label.lower() in _TRUTH for label in labels[name]):
                 truth = {code: _TRUTH[text.lower()] for code, text in enumerate(labels.pop(name))}

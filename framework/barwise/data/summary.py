@@ -27,12 +27,20 @@ def summary(reading: Reading) -> dict[str, list[str]]:
         f"bars: {np.count_nonzero(~np.isnan(bars.close)):,} at {len(bars):,} times",
         f"prices: {reading.adjustment}",
     ]
+    if bars.extras:
+        sections["Extra columns"] = [_extra(bars, name) for name in bars.extras]
     sections["Gaps"] = _gaps(bars) or ["none"]
     anomalies = find_anomalies(reading.as_read)
     in_brief = anomaly_notes(anomalies)
     sections["Notes"] = [note for note in bars.notes if note not in in_brief]
     sections["Suspects"] = [anomaly.text for anomaly in anomalies] or ["none"]
     return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def _extra(bars: Bars, name: str) -> str:
+    known = np.mean(~np.isnan(bars[name][~np.isnan(bars.close)]))
+    groups = f", groups {listed(list(bars.labels[name]))}" if name in bars.labels else ""
+    return f"{name}: known on {known:.0%} of the bars{groups}"
 
 
 def _frequency(bars: Bars) -> str:

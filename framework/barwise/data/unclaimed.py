@@ -8,9 +8,11 @@ from barwise.core.arrays import Floats, previous
 from barwise.core.errors import DataError
 from barwise.data.bases import CLEAR_SPLIT
 from barwise.data.panel import Panel
+from barwise.data.tables.names import plain
 
 STEADY = 0.005  # a ratio of two rounded prices moves by less from bar to bar
 MAX_CELLS = 200_000  # of a table are enough to tell a range by
+MAX_TURNOVER = 3
 _MEANINGS = {
     "adj_close": "an adjusted close",
     "split": "splits",
@@ -47,6 +49,27 @@ def refuse_unclaimed_range(panel: Panel, settled: Collection[str]) -> None:
             f"and stops need those. Set `columns: {{high: {high}, low: {low}}}`, or "
             "`columns: {high: null, low: null}` if they are something else."
         )
+
+
+def refuse_volume_in_money(panel: Panel) -> None:
+    """Far more than the whole market cap does not change hands on a usual bar."""
+    fields = panel.fields
+    for name in panel.extras if "volume" in fields else ():
+        if plain(name) in ("marketcap", "mcap"):
+            with np.errstate(divide="ignore", invalid="ignore"):
+                share = fields["volume"] / panel.extras[name]
+            turnover = _known(share * fields["close"])
+            if (
+                len(turnover)
+                and np.median(turnover) > MAX_TURNOVER
+                and np.median(_known(share)) < 1
+            ):
+                volume = panel.rows.headers["volume"]
+                raise DataError(
+                    f"{panel.rows.source}: {volume!r} times the close is far more than {name!r}, "
+                    f"so it seems to be the money traded. Set `columns: {{money_volume: {volume}}}`"
+                    f", or `columns: {{volume: {volume}}}` if it counts units."
+                )
 
 
 def refuse_unclaimed_adjustment(panel: Panel, settled: Collection[str]) -> None:

@@ -153,7 +153,10 @@ class YahooSource(bw.DataSource):
                 f"Yahoo sent no prices for {symbol}. Check the symbol, the dates and the "
                 "connection. Yahoo drops delisted symbols, and keeps intraday bars briefly."
             )
-        frame.attrs = {"currency": ticker.history_metadata.get("currency") or "unknown"}
+        facts = ticker.history_metadata
+        if facts.get("instrumentType") == "CRYPTOCURRENCY":  # whose volume is the money traded
+            frame["Volume"] = frame["Volume"] / frame["Close"].where(frame["Close"] > 0)
+        frame.attrs = {"currency": facts.get("currency") or "unknown"}
         return frame
 
     def _notes(self, frames: dict[str, pd.DataFrame]) -> list[str]:

@@ -56,3 +56,9 @@ def test_one_key_drops_all_suspects(read):
     bars = read(text, suspects="drop")
     np.testing.assert_array_equal(bars.low[:, 0], [100, NAN, 99])
     assert bars.notes == ("Suspect prices were taken out: 2. `barwise data` lists them.",)
+
+
+def test_a_crash_that_is_half_undone_is_no_bad_price():
+    calm = [100, 100.5] * 15
+    assert not find_anomalies(make_bars(A=[*calm, 80, 84, 92, *(c * 0.92 for c in calm)]))
+    assert len(find_anomalies(make_bars(A=[*calm, 80, *calm]))) == 1

@@ -124,6 +124,14 @@ def test_volume_is_in_units(volume):
     assert bars_of({"price": [250, 250]} | volume).volume[:, 0].tolist() == [2, 2]
 
 
+def test_a_volume_worth_more_than_the_market_cap():
+    table = {"Close": [250, 250], "Volume": 500, "Market Cap": 10_000}
+    with pytest.raises(bw.DataError, match="money_volume: Volume"):
+        bars_of(table)
+    assert bars_of(table, columns={"money_volume": "Volume"}).volume[0, 0] == 2
+    assert bars_of(table, columns={"volume": "Volume"}).volume[0, 0] == 500
+
+
 def test_a_volume_is_not_taken_for_a_symbol():
     volume = np.random.default_rng(0).lognormal(13, 0.4, 60).round()
     with pytest.raises(bw.DataError, match="'Hacim' moves like a volume"):

@@ -102,6 +102,14 @@ def test_a_row_for_each_item_and_period(join):
     assert_equal([bars[name][:, 0] for name in bars.extras], [[NAN] + [7] * 4, [NAN] + [100] * 4])
 
 
+def test_amounts_and_remarks_are_not_taken_for_dates(join):
+    bars = join(
+        "Date,Symbol,x,y\n2024-03-07,A,416161000000,about 1.25\n2024-03-08,A.,9.21,2\n"
+        "2024-03-11,A,1,3"
+    )
+    assert_equal([bars["x"][:2, 0], bars["y"][:2, 0]], [[416161000000, 9.21], [NAN, 2]])
+
+
 def test_rows_and_columns_can_be_chosen(join):
     text = "Date,Venue,Rate,Open\n2024-03-07,x,1,true\n2024-03-07,y,2,false"
     bars = join(text, where={"Venue": "y"}, prefix="y_")

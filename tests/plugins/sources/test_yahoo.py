@@ -11,7 +11,7 @@ import barwise as bw
 from barwise.config.registry import Registry
 from barwise.data import load_data
 
-ZONES = {"AAPL": "America/New_York", "7203.T": "Asia/Tokyo"}
+ZONES = {"AAPL": "America/New_York", "7203.T": "Asia/Tokyo", "BTC-USD": "UTC"}
 
 
 class RateLimit(Exception):
@@ -30,6 +30,7 @@ class StandIn:
 
     def Ticker(self, symbol):
         metadata = {"currency": "JPY" if symbol.endswith(".T") else "USD"}
+        metadata["instrumentType"] = "CRYPTOCURRENCY" if "-" in symbol else "EQUITY"
         return SimpleNamespace(history=partial(self.history, symbol), history_metadata=metadata)
 
     def history(
@@ -88,6 +89,10 @@ def test_the_end_is_inclusive_and_markets_keep_their_dates(load):
     assert "not converted: JPY (7203.T), USD (AAPL)" in note
 
 
+def test_the_volume_of_a_coin_is_in_coins(load):
+    assert load(symbols="BTC-USD", adjust=False).volume[-1, 0] == 1000 / 50
+
+
 def test_intraday_bars_up_to_an_end_alone(load):
     assert len(load(interval="1h", end="2024-01-02")) == 8
 
@@ -127,9 +132,9 @@ def test_a_run_repeats_offline_until_refreshed(load, yahoo, monkeypatch):
 def test_a_rate_limit_loses_nothing(load, yahoo):
     yahoo.failures["7203.T"] = RateLimit()
     with pytest.raises(bw.DataError, match=r"7203.T: too many requests"):
-        load(symbols=list(ZONES))
+        load(symbols=["AAPL", "7203.T"])
     yahoo.failures.clear()
-    load(symbols=list(ZONES))
+    load(symbols=["AAPL", "7203.T"])
     assert yahoo.calls == ["AAPL", "7203.T", "7203.T"]
 
 

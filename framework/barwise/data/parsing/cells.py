@@ -1,5 +1,6 @@
 """Cells as text. Each distinct spelling is parsed once, however many rows have it."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from barwise.core.arrays import AnyArray, Flags, Floats, Indices
 
 _MISSING = ["", "null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "nd", "n.a.", "."]
 _MISSING += ["-", "--", "\u2013", "\u2014", "\\n"]
+_COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?"
 
 
 class Spellings(NamedTuple):
@@ -64,3 +66,10 @@ def first_cells(column: pd.Series) -> list[str]:
     """The first few cells that hold something."""
     cells = (str(cell).strip() for cell in column.iloc[:100].dropna())
     return [cell for cell in cells if cell.lower() not in _MISSING]
+
+
+def are_amounts(column: pd.Series) -> bool:
+    """Whether the first cells are plain numbers, and not all of them dates such as 20240131."""
+    cells = first_cells(column)
+    are_numbers = all(re.fullmatch(r"-?\d+(\.\d*)?([eE][-+]?\d+)?", cell) for cell in cells)
+    return are_numbers and not all(re.fullmatch(_COMPACT_DATE, cell) for cell in cells)

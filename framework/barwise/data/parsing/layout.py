@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from barwise.core.errors import DataError, SettingError, suggest
-from barwise.data.options import Format, ReadOptions
-from barwise.data.parsing.cells import first_cells, is_numeric, spellings
+from barwise.data.options import ReadOptions
+from barwise.data.parsing.cells import are_amounts, first_cells, is_numeric, spellings
 from barwise.data.parsing.column_inference import (
     MAX_FIELDS,
     are_in_another_order,
@@ -92,8 +92,8 @@ def _refuse_other_dates(sheet: Sheet, time: int, options: ReadOptions, is_wide: 
     for column, cells in enumerate(sheet.columns):
         is_namesake = sheet.headers[column].removesuffix(".1") == sheet.headers[time]
         may_be_dates = is_namesake or (is_wide and not is_numeric(cells))
-        if column > time + 1 and may_be_dates and holds_dates(cells, options):
-            if not is_namesake and _all_match(r"[\d.]{9,}", first_cells(cells)):
+        if column > time + 1 and may_be_dates and _holds_dates(cells, options):
+            if not is_namesake and are_amounts(cells):
                 continue  # large numbers, which only look like epochs
             own, first = (spellings(sheet.columns[c]) for c in (column, time))
             differs = own.by_row() != first.by_row()
@@ -142,7 +142,7 @@ def _usual_order(sheet: Sheet, options: ReadOptions) -> list[str]:
     names = ["#"] * len(samples)
     numbers: list[int] = []
     for column, cells in enumerate(samples):
-        if "date" not in names and holds_dates(sheet.columns[column], options):
+        if "date" not in names and _holds_dates(sheet.columns[column], options):
             names[column] = "date"
         elif names[column - 1] == "date" and _all_match(r"\d\d?:\d\d.*", cells):
             names[column] = "time"
@@ -191,14 +191,14 @@ def _time_columns(
     time = find_column(headers, ROLES["time"])
     if name := chosen.get("time"):
         time = headers.index(name)
-    elif time is None or not holds_dates(columns[time], options):
+    elif time is None or not _holds_dates(columns[time], options):
         # A large number is more likely a volume than an epoch, unless it comes first.
         dated = (
             column
             for column, cells in enumerate(columns)
             if role_of(headers[column]) == "time"
             or (not role_of(headers[column]) and (column == 0 or not is_numeric(cells)))
-            if holds_dates(cells, options)
+            if _holds_dates(cells, options)
         )
         time = next(dated, time)
     if time is None:
@@ -215,7 +215,7 @@ def _time_columns(
     return time, None
 
 
-def holds_dates(column: pd.Series, options: Format) -> bool:
+def _holds_dates(column: pd.Series, options: ReadOptions) -> bool:
     return any(is_date(cell, options.date_format) for cell in first_cells(column)[:5])
 
 
