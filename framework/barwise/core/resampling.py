@@ -74,12 +74,14 @@ class Periods:
         sessions = None
         if fine.sessions and (self.step or self.name == "daily"):
             sessions = replace(fine.sessions, step=np.timedelta64(self.step, "us") or DAY)
+        # A close that stood in for the open would give limit orders a gap that never was.
+        opens = self.first(np.where(fine.opened | np.isnan(fine.close), fine.open, np.inf))
         # Orders fill at the open, so membership and the share factor are those of the open.
         return fine.replace(
             time=self.time,
             timezone=fine.timezone if self.step else None,
             sessions=sessions,
-            open=self.first(fine.open),
+            open=np.where(np.isinf(opens), np.nan, opens),
             high=np.fmax.reduceat(fine.high, self.starts),
             low=np.fmin.reduceat(fine.low, self.starts),
             close=self.last(fine.close),

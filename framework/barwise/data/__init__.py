@@ -6,9 +6,11 @@ A table passes through these steps, which `reading` puts in order:
     parsing/   a sheet becomes rows of time, symbol and numbers
     cleaning   small errors are corrected and contradictions refused
     panel      rows become arrays, time x symbol
+    unclaimed  further columns that behave like a role are refused
+    stale      bars with no trade and copied opens are taken out
     actions    splits and dividends leave the prices, as do the gaps of `rolls`
     anomalies  what still looks wrong is named
-    universe   symbols, membership and coarser bars, for every source
+    universe   symbols, calendar, membership, coarser bars and `joins`, for every source
 
 They need pandas and pyarrow, so they are imported when used.
 """

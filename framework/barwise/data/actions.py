@@ -7,7 +7,7 @@ import numpy as np
 
 from barwise.core.arrays import Flags, Floats, backward_filled, forward_filled, previous
 from barwise.data.bases import CLEAR_SPLIT
-from barwise.data.dividends import refuse_missed_dividends, refuse_unearned_dividends
+from barwise.data.dividends import is_in_cents, refuse_missed_dividends, refuse_unearned_dividends
 from barwise.data.panel import Panel
 from barwise.data.wording import listed
 
@@ -48,10 +48,10 @@ def action_scaling(panel: Panel, already_adjusted: str | None, notes: list[str])
         split = np.where(shown < -0.5, 1 / split, split)  # written as old shares per new one
         splits_so_far = np.cumprod(split, axis=0)
         own = np.where(includes.splits, 1, splits_so_far)
-        refuse_missed_dividends(panel, factor, payout, has_adjusted)
+        refuse_missed_dividends(panel, factor, payout, has_adjusted, notes)
         if not already_adjusted:
             judged = ~has_adjusted & ~includes.dividends
-            refuse_unearned_dividends(panel, panel.fields["close"] * own, payout, judged)
+            refuse_unearned_dividends(panel, panel.fields["close"] * own, payout, judged, notes)
         own *= np.where(includes.dividends, 1, np.cumprod(1 + payout, axis=0))
         factor = np.where(has_adjusted, factor, own)
         # A split-adjusted share is a fraction of one as traded, by the splits still to come.
@@ -112,7 +112,7 @@ def _vendor_factor(panel: Panel, notes: list[str]) -> tuple[Floats, Flags]:
 def _note_rounding(panel: Panel, adjusted: Floats, factor: Floats, notes: list[str]) -> None:
     is_small = (adjusted < COARSE_PRICE) & (factor < 1) & (adjusted > 0)
     columns = np.flatnonzero(is_small.any(axis=0))
-    columns = columns[_is_in_cents(adjusted[:, columns])]
+    columns = columns[is_in_cents(adjusted[:, columns])]
     if len(columns):
         least = np.nanmin(adjusted[:, columns][is_small[:, columns]])
         symbols = listed([panel.symbols[column] for column in columns])
@@ -153,7 +153,7 @@ def _dividends_shown(close: Floats, payout: Floats) -> Flags:
     """Whether closes are in whole cents and fall on ex-dates, as adjusted ones do not."""
     with np.errstate(divide="ignore", invalid="ignore"):
         fall = np.nansum((previous(close) / close - 1) * payout, axis=0)
-    shown: Flags = _is_in_cents(close) & (fall > (payout**2).sum(axis=0) / 2)
+    shown: Flags = is_in_cents(close) & (fall > (payout**2).sum(axis=0) / 2)
     return shown
 
 
@@ -182,8 +182,11 @@ def _for_split_adjusted_volume(panel: Panel, divisor: Floats, is_unlisted: Flags
     not. One split is noisy evidence, so all those of the table are judged together.
     """
     close, volume = panel.fields["close"], panel.fields["volume"]
+    if not is_unlisted.any():
+        return divisor
     steps = divisor[1:] / forward_filled(divisor)[:-1]
-    bars, columns = np.nonzero(((steps > CLEAR_SPLIT) | (steps < 1 / CLEAR_SPLIT)) & is_unlisted)
+    is_clear = ((steps > CLEAR_SPLIT) | (steps < 1 / CLEAR_SPLIT)) & is_unlisted
+    bars, columns = np.divmod(np.flatnonzero(is_clear), len(is_unlisted))
     steps, bars = steps[bars, columns], bars + 1
 
     def around(values: Floats, side: int) -> Floats:
@@ -203,15 +206,7 @@ def _for_split_adjusted_volume(panel: Panel, divisor: Floats, is_unlisted: Flags
     )
     if np.nansum(((after - before - size / 2) * size)[is_split]) >= 0:
         return divisor
-    later_splits = np.ones(divisor.shape)
-    later_splits[bars[is_split] - 1, columns[is_split]] = steps[is_split]
-    np.cumprod(later_splits[::-1], axis=0, out=later_splits[::-1])
-    later_splits *= divisor
-    return later_splits
-
-
-def _is_in_cents(prices: Floats) -> Flags:
-    """For each symbol. The margin allows for prices that were once 32-bit floats."""
-    cents = prices * 100
-    is_off: Flags = np.logical_or.reduce(abs(cents - np.round(cents)) > 2e-7 * abs(cents))
-    return ~is_off
+    divisor = divisor.copy()
+    for bar, column, step in zip(bars[is_split], columns[is_split], steps[is_split], strict=True):
+        divisor[:bar, column] *= step
+    return divisor

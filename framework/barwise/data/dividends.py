@@ -9,15 +9,24 @@ import numpy as np
 from barwise.core.arrays import Flags, Floats, previous
 from barwise.core.calendar import YEAR
 from barwise.data.panel import Panel
+from barwise.data.wording import listed
 
 MIN_PAYOUT = 0.002  # a smaller one is lost in the rounding of an adjusted close
+MAX_LOST = 0.01  # of the return, by dividends that an adjusted close leaves out
 MIN_NOISE = 0.002
 MAX_DRIFT = 0.15  # a year, which can hide the falls when every bar pays
+_REMEDY = (
+    "To adjust from the dividends, set `columns: {adj_close: null}`. "
+    "To believe the adjusted close, set `columns: {dividend: null}`."
+)
 
 
-def refuse_unearned_dividends(panel: Panel, level: Floats, payout: Floats, judged: Flags) -> None:
+def refuse_unearned_dividends(
+    panel: Panel, level: Floats, payout: Floats, judged: Flags, notes: list[str]
+) -> None:
     """`level` is the close without its splits, and `payout` the dividend as a share of it."""
     years = np.diff(panel.time, prepend=panel.time[:1]) / YEAR
+    doubted = []
     for column in np.flatnonzero(judged & (payout > 0).any(axis=0)).tolist():
         shown, error = _share_shown(level[:, column], payout[:, column], MAX_DRIFT * years)
         if error < 0.2 and shown < min(0.3, 0.75 - 3 * error):
@@ -30,10 +39,20 @@ def refuse_unearned_dividends(panel: Panel, level: Floats, payout: Floats, judge
                 "yearly rate, set `columns: {dividend: null}`. If they are paid even so, set "
                 "`already_adjusted: nothing`.",
             )
+        if shown < 0.5 - error / 2 and not is_in_cents(panel.fields["close"][:, column]):
+            doubted.append(panel.symbols[column])
+    if doubted:
+        notes.append(
+            f"Dividends were added to the closes of {listed(doubted)}, which hardly fall by them "
+            "and are not in whole cents. If they include them already, set `already_adjusted: all`."
+        )
 
 
-def refuse_missed_dividends(panel: Panel, factor: Floats, payout: Floats, judged: Flags) -> None:
+def refuse_missed_dividends(
+    panel: Panel, factor: Floats, payout: Floats, judged: Flags, notes: list[str]
+) -> None:
     """`factor` is the adjusted close over the close."""
+    doubted = []
     for column in np.flatnonzero(judged & (payout > MIN_PAYOUT).any(axis=0)).tolist():
         own, paid = factor[:, column], payout[:, column]
         adjusted = panel.fields["close"][:, column] * own
@@ -41,17 +60,24 @@ def refuse_missed_dividends(panel: Panel, factor: Floats, payout: Floats, judged
         # The vendor may have adjusted a bar early or late.
         step = own[np.minimum(rows + 1, rows[-1])] / own[np.maximum(rows - 2, 0)] - 1
         is_missed = (paid > MIN_PAYOUT) & (abs(step) < paid / 4) & (paid * adjusted > 0.02)
-        if is_missed.any():
-            shown, error = _share_shown(adjusted, paid * is_missed, 0)
-            if error < 0.3 and shown > max(0.5, 3 * error):
-                _refuse(
-                    panel,
-                    column,
-                    paid * is_missed,
-                    "falls by this dividend in its adjusted close too. To adjust from the "
-                    "dividends, set `columns: {adj_close: null}`. To believe the adjusted close, "
-                    "set `columns: {dividend: null}`.",
-                )
+        if not (missed := paid * is_missed).any():
+            continue
+        shown, error = _share_shown(adjusted, missed, 0)
+        # Two closes that never differ may both include the dividends, but hardly in whole cents.
+        is_plain = np.ptp(np.log(own)) > MIN_PAYOUT or is_in_cents(panel.fields["close"][:, column])
+        if (error < 0.3 and shown > max(0.5, 3 * error)) or (is_plain and missed.sum() > MAX_LOST):
+            problem = f"has an adjusted close that leaves out this dividend. {_REMEDY}"
+            _refuse(panel, column, missed, problem)
+        doubted.append(panel.symbols[column])
+    if doubted:
+        notes.append(f"The adjusted close of {listed(doubted)} may leave out dividends. {_REMEDY}")
+
+
+def is_in_cents(prices: Floats) -> Flags:
+    """For each symbol. The margin allows for prices that were once 32-bit floats."""
+    cents = prices * 100
+    is_off: Flags = np.logical_or.reduce(abs(cents - np.round(cents)) > 2e-7 * abs(cents))
+    return ~is_off
 
 
 def _share_shown(level: Floats, payout: Floats, drift: Floats | float) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from barwise.core.arrays import AnyArray, Flags, Floats
+from barwise.core.arrays import AnyArray, Flags, Floats, Times
 from barwise.core.errors import DataError, SettingError, suggest
 from barwise.core.memory import require_memory
 from barwise.data.options import Join
@@ -23,6 +23,7 @@ from barwise.data.tables.sheet import Sheet
 SIDE_ROLES = ("time", "clock", "symbol", "name", "value", "period")
 _PUBLISHED = re.compile(r"publi|filed|filing|announce|release")
 _PERIOD = re.compile(r"period|fiscal|quarter|datadate")
+_PERIODS = ["year", "fiscalyear", "fyear", "quarter", "period"]
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -57,6 +58,8 @@ def side_table(sheet: Sheet, join: Join, notes: list[str]) -> SideTable:
     if (column := roles.get("time")) is not None:
         stamps = read_times(sheet, column, roles.get("clock"), join.date_format)
         is_data &= _dated_rows(sheet, column, stamps, is_data, notes)
+        if not join.lag:
+            _refuse_period_dates(sheet, column, stamps.local[is_data])
     refuse_stray_cells(sheet, is_data)
     if (column := roles.get("period")) is not None:
         periods = groups(sheet.columns[column])[0]
@@ -79,8 +82,8 @@ def side_table(sheet: Sheet, join: Join, notes: list[str]) -> SideTable:
 def _roles(sheet: Sheet, join: Join) -> dict[str, int]:
     if not any(sheet.headers[1:]):
         raise DataError(f"{sheet.source} has no header. Add a row that names its columns.")
-    if sheet.tickers:
-        raise DataError(f"{sheet.source} has two rows of names. Keep one, as Date,Close.")
+    if sheet.tickers and len(set(sheet.tickers[1:])) > 1:
+        raise DataError(f"{sheet.source} has two rows of names. Keep one, as Date,VIX,TNX.")
     roles: dict[str, int | None] = {}
     for key, name in join.columns.items():
         if (role := key if key in SIDE_ROLES else role_of(key)) not in SIDE_ROLES:
@@ -101,7 +104,7 @@ def _roles(sheet: Sheet, join: Join) -> dict[str, int]:
     elif roles["symbol"] is None:
         raise DataError(
             f"{sheet.source} has neither dates nor symbols. "
-            "Name their columns, as `columns: {time: Day, symbol: Code}`."
+            "Name their columns, as `columns: {time: Day, symbol: Code}`, or set `date_format`."
         )
     return {role: column for role, column in roles.items() if column is not None}
 
@@ -116,7 +119,14 @@ def _time_column(sheet: Sheet, join: Join, roles: dict[str, int | None]) -> int 
         if _may_be_time(sheet, column, roles) and _are_dates(cells, join)
     ]
     if not dated:  # if it has the name, reading it will tell what is wrong with it
-        return find_column(sheet.headers, ROLES["time"])
+        time = find_column(sheet.headers, ROLES["time"])
+        if time is None and (period := find_column(sheet.headers, _PERIODS)) is not None:
+            raise DataError(
+                f"{sheet.source} has {sheet.label(period)} but no dates, so its values would be "
+                "seen on every bar. Add the date on which each row became known. If they have "
+                "always been known, set `columns: {time: null}`."
+            )
+        return time
     if len(dated) > 1 or (_PERIOD.search(names[dated[0]]) and not join.lag):
         best = next((c for c in dated if _PUBLISHED.search(names[c])), dated[0])
         raise DataError(
@@ -176,6 +186,23 @@ def _dated_rows(
     if count := int((sum(~each.are_missing()[each.codes] for each in cells) > np.ones(1)).sum()):
         notes.append(f"Rows of {sheet.source} with no date were left out: {count:,}.")
     return is_dated
+
+
+def _refuse_period_dates(sheet: Sheet, column: int, times: Times) -> None:
+    """Statistics are dated by the start of their month, and accounts by their quarter's end."""
+    dates = pd.DatetimeIndex(pd.unique(times))
+    if len(dates) < 2:
+        return
+    for fits, what in (
+        (dates.is_month_start, "first of a month"),
+        (dates.is_quarter_end, "end of a quarter"),
+    ):
+        if fits.all():
+            raise DataError(
+                f"{sheet.source}: every date in {sheet.label(column)} is the {what}, so it seems "
+                "to name a period whose value came out later. Set `lag` to the time from that "
+                "date until publication, as `2 months`, or to `0 days` if it was known then."
+            )
 
 
 def _value_columns(sheet: Sheet, join: Join, roles: dict[str, int], taken: set[int]) -> list[int]:

@@ -121,6 +121,8 @@ def _roles(
         is_steady = abs(steps) < STEADY
         if not is_clear.any() or is_steady.sum() < max(is_clear.sum(), (~is_clear).sum() / 2):
             continue
+        if role == "adj_factor" and np.median(abs(ratio[is_known][is_clear])) < 0.3:
+            continue  # a level near the price, such as a recent low, which a crash drags along
         shown = -moves[is_clear] / steps[is_clear]
         if role in ("split", "adj_factor"):  # these are written either way up
             shown = abs(shown)

@@ -91,11 +91,12 @@ def test_columns_that_only_resemble_a_role_change_nothing():
         "Ask": close + 0.01,
         "Top": series.rolling(20).max(),
         "Bottom": series.rolling(20).min(),
+        "Yearly low": series.expanding().min(),
         "Mean": series.rolling(5).mean(),
     }
     bars = bars_of(table)
     assert bars.close[:, 0].tolist() == close.tolist()
-    assert len(bars.extras) == 8
+    assert len(bars.extras) == 9
 
 
 def test_a_missing_row_is_no_dividend():

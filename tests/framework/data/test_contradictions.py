@@ -19,7 +19,9 @@ def bars_of(table, time=None, **options):
 
 def test_an_adjusted_close_that_missed_a_dividend():
     table = {"Close": [10, 10, 7, 7], "Adj Close": [10, 10, 7, 7], "Dividends": [0, 0, 3, 0]}
-    with pytest.raises(bw.DataError, match=r"row 2: A falls by this dividend.*adj_close: null"):
+    with pytest.raises(
+        bw.DataError, match=r"row 2: A has an .* leaves out this dividend.*adj_close: null"
+    ):
         bars_of(table)
     assert bars_of(table, columns={"adj_close": None}).close[-1, 0] == approx(10)
     assert bars_of(table, columns={"dividend": None}).close[-1, 0] == 7
@@ -32,6 +34,21 @@ def test_dividends_that_the_price_does_not_fall_by(dividend):
         bars_of(table)
     for remedy in ({"columns": {"dividend": None}}, {"already_adjusted": "all"}):
         assert bars_of(table, **remedy).close[:, 0] == approx(WALK)
+
+
+def test_an_adjusted_close_that_has_only_the_splits():
+    dividend = np.where(np.arange(500) % 60 == 30, 0.4, 0)
+    close = WALK * np.where(np.arange(500) < 100, 2, 1)
+    with pytest.raises(bw.DataError, match="leaves out this dividend"):
+        bars_of({"Close": close, "Adj Close": WALK, "Dividend": dividend})
+    (note,) = bars_of({"Close": WALK, "Adj Close": WALK, "Dividend": dividend}).notes
+    assert "may leave out dividends" in note
+
+
+def test_closes_that_may_include_their_dividends_are_noted():
+    close = 100.001 + np.arange(500) % 2
+    dividend = np.where(np.arange(500) % 100 == 31, 0.5, 0)  # on days when the price rises
+    assert "already_adjusted: all" in bars_of({"Close": close, "Dividend": dividend}).notes[0]
 
 
 def test_a_money_fund_pays_daily_without_falling():

@@ -51,6 +51,15 @@ def test_a_month_after_a_months_end_is_a_months_end(join):
     assert_equal(bars["cpi"][:, 0], [NAN, 3])
 
 
+def test_months_that_were_known_on_their_first_day(join):
+    assert join("Date,x\n2024-02-01,1\n2024-03-01,2", lag="0 days")["x"][0, 0] == 2
+
+
+def test_a_download_with_a_row_for_its_ticker(join):
+    bars = join("Price,Close,Volume\nTicker,^VIX,^VIX\nDate,,\n2024-03-07,14,0", prefix="VIX ")
+    assert bars["VIX Close"][0].tolist() == [14, 14]
+
+
 def test_text_becomes_groups_which_may_change(join):
     constant = join("Symbol,Sector\nA,Tech\nB.X,Energy\nZ,Food")
     assert constant.labels == {"Sector": ("Energy", "Food", "Tech")}
@@ -135,6 +144,9 @@ def test_a_column_for_each_symbol_is_named_after_its_file(join):
         ("Date,Symbol,x\n2024-03-07,VIX,1", {}, "symbol: null"),
         ("Symbol,Sector\nA,Tech", {"lag": "1 day"}, "no dates"),
         ("Symbol,Sector\nA,Tech\nA,Food", {}, "second 'Sector' of A"),
+        ("Date,cpi\n2024-01-01,1\n2024-02-01,2", {}, "first of a month.*`0 days`"),
+        ("Date,eps\n2023-09-30,1\n2023-12-31,2", {}, "end of a quarter"),
+        ("Symbol,Year,eps\nA,2024,1", {}, "'Year' but no dates"),
         ("Symbol,Period end,x\nA,2023-12-31,1", {}, "set `lag`"),
     ],
 )

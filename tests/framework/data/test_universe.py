@@ -210,3 +210,10 @@ def test_a_path_in_place_of_the_section_is_explained(tmp_path):
 def test_a_field_asked_for_as_an_extra_column_is_explained():
     with pytest.raises(bw.DataError, match=r"Write bars\.close"):
         bw.Bars(["2024-01-02"], ["A"], [1.0])["close"]
+
+
+def test_a_coarse_bar_has_an_open_only_if_its_first_bar_has():
+    bars = random_walk(10)
+    opens = np.where(np.arange(10)[:, np.newaxis] == 5, np.nan, bars.open)
+    weekly = bars.replace(open=opens).resample("weekly")
+    np.testing.assert_equal(weekly.real_open[:, 0], [bars.open[0, 0], np.nan])

@@ -1,7 +1,7 @@
 """Which column of a sheet holds what."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -14,26 +14,15 @@ from barwise.data.parsing.column_inference import (
     form_bars,
     volume_among,
 )
+from barwise.data.parsing.series import Series, find_series, no_close, quoted
 from barwise.data.parsing.times import is_clock
 from barwise.data.tables.header import is_date
-from barwise.data.tables.names import ALSO_EXTRA, ROLE_OF, ROLES, find_column, plain, role_of
+from barwise.data.tables.names import ROLE_OF, ROLES, find_column, plain, role_of
 from barwise.data.tables.sheet import Sheet
 
 _INITIALS = {"t": "time", "o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
 _ALSO_TICKERS = ("NAV", "MAX", "MIN", "TIC")
-_NEVER_EXTRA = ("time", "symbol", "adj_close", "dividend", "split", "roll_gap")
 _FIELD = r"open|high|low|close|volume|adjusted|adj[._ ]*close"
-# Adjusted prices and their factors depend on later splits and dividends.
-_ADJUSTED = re.compile(r"(?=.*adj).*(open|high|low|close|price|vwap|vol(ume)?$|factor|div)|cfac")
-
-
-@dataclass
-class Series:
-    """The columns of one symbol, or of every symbol if a column names them."""
-
-    fields: dict[str, int]
-    extras: dict[str, int] = field(default_factory=dict)
-    symbol: str | None = None
 
 
 @dataclass
@@ -62,7 +51,7 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
                 for ticker, own in by_ticker.items()
                 if any(role_of(headers[c]) or headers[c] in chosen.values() for c in own)
             }
-        series = [_series(sheet, headers, own, chosen, name) for name, own in by_ticker.items()]
+        series = [find_series(sheet, headers, own, chosen, name) for name, own in by_ticker.items()]
         _refuse_other_dates(sheet, time, options, is_wide=len(series) > 1)
         return Layout(time, clock, None, series)
 
@@ -73,7 +62,7 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
         if not options.symbols and form_bars(sheet, rest):
             raise DataError(
                 f"{sheet.source} seems to hold an open, a high, a low and a close among "
-                f"{_listed(headers)}. Name each, as `columns: {{open: ..., close: ...}}`. "
+                f"{quoted(headers)}. Name each, as `columns: {{open: ..., close: ...}}`. "
                 "If the columns are symbols, list them under `symbols`."
             )
         if not options.symbols and (volume := volume_among(sheet, rest)) is not None:
@@ -84,7 +73,7 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
             )
         return Layout(time, clock, None, _closes_by_symbol(sheet, rest))
     rest = [column for column in rest if column != symbol]
-    return Layout(time, clock, symbol, [_series(sheet, headers, rest, chosen)])
+    return Layout(time, clock, symbol, [find_series(sheet, headers, rest, chosen)])
 
 
 def _refuse_other_dates(sheet: Sheet, time: int, options: ReadOptions, is_wide: bool) -> None:
@@ -203,7 +192,7 @@ def _time_columns(
         time = next(dated, time)
     if time is None:
         raise DataError(
-            f"{sheet.source} has no column of dates among {_listed(headers)}. "
+            f"{sheet.source} has no column of dates among {quoted(headers)}. "
             "Name it, as `columns: {time: Day}`."
         )
     if "clock" in chosen:
@@ -250,102 +239,5 @@ def _split_joined(headers: list[str], columns: list[int]) -> tuple[list[str], li
 def _closes_by_symbol(sheet: Sheet, columns: list[int]) -> list[Series]:
     names = [sheet.headers[column] for column in columns]
     if not names or any(re.search(r"close|^(bid|ask)\b", name.lower()) for name in names):
-        raise _no_close(sheet)
+        raise no_close(sheet)
     return [Series({"close": column}, symbol=sheet.headers[column]) for column in columns]
-
-
-def _series(
-    sheet: Sheet,
-    headers: list[str],
-    columns: list[int],
-    chosen: dict[str, str | None],
-    symbol: str | None = None,
-) -> Series:
-    fields = {
-        role: column
-        for column in columns
-        for role, name in chosen.items()
-        if headers[column] == name and role not in ("time", "clock", "symbol")
-    }
-    free = {c: plain(headers[c]) for c in columns if c not in fields.values()}
-    for role, names in ROLES.items():
-        best = next((name for name in names if name in free.values()), None)
-        if best and role not in (*chosen, "time", "symbol"):
-            fields[role], *others = [column for column, name in free.items() if name == best]
-            if others:
-                both = f"{sheet.label(fields[role])} and {sheet.label(others[0])}"
-                remedy = f"Keep one, or choose with `columns: {{{role}: ...}}`."
-                raise DataError(f"{sheet.source} has both {both}. {remedy}")
-    if "volume" not in (*fields, *chosen):  # such as Volume BTC, before Volume USD
-        volumes = [
-            c for c, name in free.items() if name.startswith("volume") and name != "volumema"
-        ]
-        if volumes:
-            fields["volume"] = volumes[0]
-    if "volume" in fields and "volume" not in chosen and _is_in_money(headers, fields["volume"]):
-        fields["money_volume"] = fields.pop("volume")
-    ticks = [column for column, name in free.items() if name in ("tickvol", "tickvolume")]
-    if (
-        ticks
-        and "volume" in fields
-        and "volume" not in chosen
-        and _is_zero(sheet.columns[fields["volume"]])
-    ):
-        fields["volume"] = ticks[0]  # currencies have no volume but the count of ticks
-    if "close" not in fields:
-        fields |= _adjusted_only(sheet, free, fields)
-    if "close" not in fields:
-        raise _no_close(sheet)
-    if re.search("(?<!un)adj", plain(headers[fields["close"]])):  # never adjust twice
-        for role in ("dividend", "split", "roll_gap", "adj_factor", "prev_close", "total_return"):
-            fields.pop(role, None)
-
-    extras = {
-        headers[column]: column
-        for column, name in free.items()
-        if column not in fields.values()
-        and not _ADJUSTED.match(name)
-        and name != "close"
-        and ROLE_OF.get(name) not in _NEVER_EXTRA
-    }
-    extras |= {headers[fields[role]]: fields[role] for role in ALSO_EXTRA if role in fields}
-    return Series(fields, extras, symbol)
-
-
-def _is_in_money(headers: list[str], volume: int) -> bool:
-    """Whether a volume's header names a currency, or it is a coin's total beside its market cap."""
-    if plain(headers[volume]) == "totalvolume":
-        return "marketcap" in map(plain, headers)
-    return bool(re.search(r"[$€£¥]|usd|quote|currency", headers[volume].lower()))
-
-
-def _is_zero(column: pd.Series) -> bool:
-    return not pd.to_numeric(column.astype(object), "coerce").fillna(1).any()
-
-
-def _adjusted_only(sheet: Sheet, free: dict[int, str], fields: dict[str, int]) -> dict[str, int]:
-    """With no plain close, the adjusted prices are the prices."""
-    if "adj_close" not in fields:
-        return {}
-    found = {"close": fields.pop("adj_close")}
-    for column, name in free.items():
-        role = re.sub("^adj(usted)?", "", name)
-        if role != name and role in ("open", "high", "low", "volume"):
-            found[role] = column
-    if "open" in fields and "open" not in found:
-        raise DataError(
-            f"{sheet.source} has an adjusted close, but no plain close by which to adjust its "
-            "open. Do without it: `columns: {open: null, high: null, low: null}`."
-        )
-    return found
-
-
-def _no_close(sheet: Sheet) -> DataError:
-    return DataError(
-        f"{sheet.source} has no column that is clearly the close among {_listed(sheet.headers)}. "
-        "Name it, as `columns: {close: Last}`."
-    )
-
-
-def _listed(headers: list[str]) -> str:
-    return ", ".join(f"{header!r:.40}" for header in headers[:12]) + ", ..." * (len(headers) > 12)
