@@ -29,6 +29,8 @@ def test_data_shows_how_a_file_was_read(tmp_path):
         "frequency: daily",
         "bars: 6 at 4 times",
         "prices: as written",
+        "Extra columns",
+        "P/E: known on 100% of the bars",
         "Gaps",
         "no bars at all: 2024-01-04 to 2024-01-11",
         "missing while others trade: B (1)",
