@@ -8,8 +8,6 @@ from barwise.core.arrays import AnyArray, Times
 from barwise.core.calendar import PERIODS, period_ends
 from barwise.core.errors import BarwiseError, suggest
 
-SCHEDULES = ("daily", "weekly", "monthly")
-
 
 def scheduled_bars(
     schedule: str, calendar: Times, features: Mapping[str, AnyArray], first: int, stop: int
