@@ -15,6 +15,7 @@ from barwise.simulator.costs import Commission
 from barwise.simulator.deposits import Deposits
 from barwise.simulator.holding import HoldingCost
 from barwise.simulator.ledger import CHARGES
+from barwise.trading.currencies import default_currency
 from barwise.trading.instruments import Instrument
 
 
@@ -41,7 +42,7 @@ def broker_config(settings: Settings, registry: Registry, bars: Bars) -> BrokerC
         own_commission=own_commission,
         own_slippage=own_slippage,
         cash=settings.cash,
-        currency=settings.currency,
+        currency=settings.currency or default_currency(bars),
         fill_at_close=settings.fill == "close",
         limit_fills=settings.limit_fills,
         leverage=settings.leverage,

@@ -121,7 +121,9 @@ class Settings(Section):
     risk_free: Rate = Field(0.0, description="Yearly, for Sharpe. By default `cash_rate`.")
     benchmark: Any = Field(None, description="A symbol of the data, or a data section of its own.")
     metrics: list[str] = Field([], description="Metric plugins to add to the results.")
-    currency: Currency = Field("USD", description="The account's. Rates are columns like EURUSD.")
+    currency: Currency | None = Field(
+        None, description="The account's. By default the data's, or USD."
+    )
     short_rate: Rate = Field(0.0, description="Yearly interest on the proceeds of short sales.")
     holding_costs: Any = Field(
         None, description="A further model of what holding costs, or a list."

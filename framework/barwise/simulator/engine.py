@@ -7,7 +7,7 @@ import numpy as np
 
 from barwise.core.arrays import AnyArray, Floats, Indices
 from barwise.core.bars import Bars
-from barwise.core.calendar import show_time
+from barwise.core.calendar import PERIODS, show_time
 from barwise.core.errors import BarwiseError, plugin_failure
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.config import BrokerConfig
@@ -54,7 +54,7 @@ class Simulation:
         self.config = config
         self.first = row_of(bars, state["time"]) if state else first
         self.opened = self.first if state else config.opening_bar(first)
-        self._calendar = bars.trading_day
+        self._all_bars = bars
         self._feed = Feed(self.bars, delisting_bars(bars))
         self._records = Records()
         self.market = Market(self._feed)
@@ -89,7 +89,7 @@ class Simulation:
         wants_fills = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
         listener = strategy if wants_fills or broker.deposits else None
         try:
-            bars = scheduled_bars(strategy.schedule, self._calendar, features, first, stop)
+            bars = self._scheduled(ready, first, stop)
             if self._advance(first, listener):
                 feed.end = first + 1
                 if not started:
@@ -136,6 +136,12 @@ class Simulation:
             tables=self._records.tables,
         )
 
+    def _scheduled(self, ready: PreparedStrategy, first: int, stop: int) -> range | list[int]:
+        schedule, bars = ready.strategy.schedule, self._all_bars
+        # Trading days take time to work out, and only a period needs them.
+        calendar = bars.trading_day if schedule in PERIODS else bars.time
+        return scheduled_bars(schedule, calendar, ready.features, first, stop)
+
     def _advance(self, bar: int, listener: Strategy | None) -> bool:
         """Process the bars on which something is due, through `bar`. False once ruined."""
         broker = self.broker
@@ -172,7 +178,7 @@ class Simulation:
             self._forecasts.append((made, made[made + 1 < end] + 1, prices))
         elif recorded:
             made = np.fromiter(recorded, np.intp)
-            later = scheduled_bars(strategy.schedule, self._calendar, features, stop, end)
+            later = self._scheduled(ready, stop, end)
             calls = np.array([*scheduled, *later[:1]], dtype=np.intp)
             following = calls.searchsorted(made, side="right")
             due = calls[following[following < len(calls)]]

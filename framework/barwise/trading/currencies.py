@@ -16,12 +16,26 @@ _CODES = (
 )
 _PAIR = re.compile(rf"(?:{_CODES}|XAG|XAU)[/_.-]?({_CODES})(?:=X)?", re.IGNORECASE)
 _SUBUNITS = {"GBX": "GBP", "ILA": "ILS", "ZAC": "ZAR"}  # hundredths, in which stocks are quoted
+_VENDOR_CODES = {"GBp": "GBX", "ZAc": "ZAC"}
 
 
 def quote_currency(symbol: str) -> str | None:
     """JPY for USDJPY, USD/JPY or USDJPY=X. None for a symbol that is no currency pair."""
     match = _PAIR.fullmatch(symbol)
     return match[1].upper() if match else None
+
+
+def stated_currency(bars: Bars, symbol: str) -> str | None:
+    """The currency that a symbol's name or the data's source gives for its prices."""
+    code = bars.currencies.get(symbol, "")
+    code = _VENDOR_CODES.get(code, code)
+    return quote_currency(symbol) or (code if code.isupper() else None)
+
+
+def default_currency(bars: Bars) -> str:
+    """The one in which the source says that all is priced, pairs aside. Otherwise dollars."""
+    stated = {stated_currency(bars, s) for s in bars.currencies if not quote_currency(s)}
+    return (stated.pop() if len(stated) == 1 else None) or "USD"
 
 
 def exchange_rates(bars: Bars, column: int, currency: str, account: str, first: int) -> Floats:

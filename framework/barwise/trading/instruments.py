@@ -10,7 +10,7 @@ import numpy as np
 
 from barwise.core.arrays import Floats, forward_filled
 from barwise.core.bars import Bars
-from barwise.trading.currencies import exchange_rates, quote_currency
+from barwise.trading.currencies import exchange_rates, quote_currency, stated_currency
 from barwise.trading.orders import DUST
 
 NO_LOT = "not a whole lot"
@@ -256,10 +256,9 @@ def instruments_of(
     settled = [] if shifts is None else np.flatnonzero(np.nan_to_num(shifts).any(axis=0)).tolist()
     rates = {}
     for column, symbol in enumerate(bars.symbols):
-        quoted_in = quote_currency(symbol)
-        if (own := specs[column].currency or quoted_in or currency) != currency:
+        if (own := specs[column].currency or stated_currency(bars, symbol) or currency) != currency:
             rates[column] = exchange_rates(bars, column, own, currency, first)
-            if quoted_in:  # to buy USDJPY is to owe yen, not to own something that is worth yen
+            if quote_currency(symbol):  # to buy USDJPY is to owe yen, not to own yen's worth
                 settled.append(column)
     if not (rates or settled):
         return Instruments(bars, specs, leverage, lot)

@@ -58,6 +58,14 @@ def test_pence_are_hundredths_of_a_pound():
     assert result.fills.units.tolist() == approx([40])
 
 
+def test_the_currencies_that_a_source_states_are_the_defaults():
+    bars = make_bars(A=[250, 250], B=[1, 1]).replace(currencies={"A": "GBp", "B": "GBp"})
+    assert play(bars, target(A=1), cash=1000).fills.units.tolist() == approx([4])
+    assert play(bars, target(A=1), cash=10, currency="GBP").fills.units.tolist() == approx([4])
+    with pytest.raises(bw.DataError, match="A is priced in EUR and the account is in USD"):
+        play(bars.replace(currencies={"A": "EUR", "B": "unknown"}))
+
+
 @pytest.mark.parametrize(
     ("rates", "words"),
     [
