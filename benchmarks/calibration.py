@@ -1,13 +1,17 @@
 """How often the verdict finds an edge that is not there, and one that is.
 
-    uv run python benchmarks/calibration.py [--markets 400] [TABLE ...] [--prices FILE:START ...]
+    uv run python benchmarks/calibration.py [--markets 100] [TABLE ...] [--prices FILE:START ...]
 
 Prints the tables in docs/verdict.md. Every market goes through `bw.compare`, as a user's does.
 Trading is free, since costs would only make false claims rarer.
 """
 
 import argparse
+import contextlib
+import itertools
 import os
+import tempfile
+from collections import defaultdict
 from functools import cache, partial
 
 import numpy as np
@@ -65,14 +69,15 @@ MARKETS = {
 SIZES = [(1, 1), (1, 5), (2, 3), (8, 5), (8, 1), (30, 10), (30, 2), (100, 5), (100, 1), (500, 2)]
 
 
-def compare(returns, strategies, seed, **extras):
+def compare(returns, strategies, seed, journal=False, **extras):
     growth = np.vstack([np.ones_like(returns[:1]), 1 + np.nan_to_num(returns)])
     prices = 100 * np.cumprod(growth, axis=0)
     time = np.busday_offset("2000-01-03", np.arange(len(returns)))
     symbols = [f"S{column}" for column in range(returns.shape[1])]
     bars = bw.Bars(time, symbols, prices[1:] + 0 * returns, open=prices[:-1], extras=extras)
     labelled = {str(number): each for number, each in enumerate(strategies)}
-    return list(bw.compare(labelled, bars, start=str(time[WARM_UP]), seed=seed).verdicts.values())
+    settings = {"start": str(time[WARM_UP]), "seed": seed, "journal": journal}
+    return list(bw.compare(labelled, bars, **settings).verdicts.values())
 
 
 def ten_rules(schedule):
@@ -107,7 +112,7 @@ def no_skill_on_real_prices(rule, path, start, seed):
     length = len(time) if seed % 4 == 0 else min(rng.integers(2, 11) * YEAR, len(time))
     first = rng.integers(len(time) - length + 1)
     span = {"start": time[first], "end": time[first + length - 1]}
-    return claims(bw.compare({"0": rule()}, bars, seed=seed, **span).verdicts["0"])
+    return claims(bw.compare({"0": rule()}, bars, seed=seed, journal=False, **span).verdicts["0"])
 
 
 def false_claims(market, years, seed):
@@ -160,27 +165,62 @@ def true_claims(edge, rivals, seed):
     return alone.lead.value, alone.beats_naive, among[0].beats_naive
 
 
+def by_hand(returns, tries, seed, last=None, **extras):
+    """Tries rules in a folder of their own, and then `last` or else the best of them again."""
+    rng = np.random.default_rng([seed, 2])
+    rules = [
+        Trend(int(rng.integers(2, WARM_UP)), *rng.choice([-1, 1], 1), rng.random() < 0.5, "monthly")
+        for _ in range(tries)
+    ]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        # Ten to a run fills the journal as single runs would, in less time.
+        tried = [
+            v
+            for some in itertools.batched(rules, 10, strict=False)
+            for v in compare(returns, some, seed, True, **extras)
+        ]
+        best = rules[np.argmax([each.lead.value if each.lead else -9 for each in tried])]
+        (alone,), (counted,) = (
+            compare(returns, [last or best], seed, j, **extras) for j in (False, True)
+        )
+    return bool(alone.beats_naive), bool(counted.beats_naive)
+
+
+def noise_by_hand(tries, seed):
+    return by_hand(random_walk(np.random.default_rng([seed, 1]), WARM_UP + 3 * YEAR), tries, seed)
+
+
+def edge_by_hand(edge, seed):
+    strategy, returns, extras = edge(np.random.default_rng([seed, 1]), WARM_UP + 10 * YEAR)
+    return by_hand(returns, 20, seed, strategy, **extras)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("tables", nargs="*", help="of no-skill, trends and edges; by default all")
+    parser.add_argument("tables", nargs="*", help="of no-skill, trends, edges, journal")
     parser.add_argument("--prices", nargs="+", default=[], help="real panels, as FILE:START")
-    parser.add_argument("--markets", type=int, default=400, help="markets for each cell")
+    parser.add_argument("--markets", type=int, default=100, help="markets for each cell")
     parser.add_argument("--workers", type=int, default=-1, help="by default, all cores")
     options = parser.parse_args()
-    tables = options.tables or ([] if options.prices else ["no-skill", "trends", "edges"])
+    tables = options.tables or (
+        [] if options.prices else ["no-skill", "trends", "edges", "journal"]
+    )
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # the markets take the cores, and not their challenges
     workers = options.workers if options.workers > 0 else os.cpu_count()
-    seeds = iter(range(10**9))  # no two cells share a market
+
+    cells = defaultdict(itertools.count)
 
     def means(trial, *arguments):
-        jobs = [delayed(trial)(*arguments, next(seeds)) for _ in range(options.markets)]
+        # No two cells of a table share a market, whichever other tables are made.
+        first = 10_000 * next(cells[trial])
+        jobs = [delayed(trial)(*arguments, first + each) for each in range(options.markets)]
         return np.mean(Parallel(workers)(jobs), axis=0)
 
-    def show(*cells, head=False):
+    def show(*texts, head=False):
         print(
             "\n" * head + "|",
-            " | ".join(cells),
-            "|" + head * ("\n|" + "---|" * len(cells)),
+            " | ".join(texts),
+            "|" + head * ("\n|" + "---|" * len(texts)),
             flush=True,
         )
 
@@ -213,6 +253,14 @@ def main():
         for name, edge in EDGES.items():
             lead, alone, among_ten = means(true_claims, edge, 9)
             show(name, f"{lead:.2f}", f"{alone:.1%}", f"{among_ten:.1%}")
+    if "journal" in tables:
+        show("tried by hand", "without the journal", "with it", head=True)
+        rows = {f"noise, the best of {tries}": (noise_by_hand, tries) for tries in (16, 100)}
+        rows |= {
+            f"{name}, after 20 idle tries": (edge_by_hand, EDGES[name]) for name in list(EDGES)[:2]
+        }
+        for name, arguments in rows.items():
+            show(name, *(f"{share:.1%}" for share in means(*arguments)))
 
 
 if __name__ == "__main__":

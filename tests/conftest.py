@@ -11,6 +11,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def own_journal(tmp_path, monkeypatch):
+    """The journal lies in the working folder, and no test's tries may count in another's."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def write_run(tmp_path):
     """Writes run.yaml: a line of data with five closes of one symbol, then the given text."""

@@ -9,7 +9,7 @@ import numpy as np
 from barwise.analysis.alpha import Alpha, alpha_of
 from barwise.analysis.bootstrap import RESAMPLES
 from barwise.analysis.returns import sharpe
-from barwise.analysis.selection import Rivals, best_of_many
+from barwise.analysis.selection import Rivals, Tried, among_tries, best_of_many
 from barwise.analysis.sharpe import sharpe_difference
 from barwise.analysis.track import Track
 from barwise.analysis.verdict import CASH, LEVEL, SELECTED_LEVEL, Verdict
@@ -33,6 +33,7 @@ class Contest(NamedTuple):
     baseline: Track
     naive: Track
     challenge: Challenger
+    tried: Tried
     rivals: Rivals | None = None
 
 
@@ -41,17 +42,29 @@ def judge(contests: Iterable[Contest], seed: int, resamples: int = RESAMPLES) ->
 
     One that passes the test is a win only if it then survives its challenges.
     """
-    tested = [(_tested(each, seed, resamples), each.challenge) for each in contests]
-    p_values = holm({number: each.p_value or 1.0 for number, (each, _) in enumerate(tested)})
+    tested = [
+        (
+            _tested(each, seed, resamples),
+            among_tries(each.own, each.baseline, each.tried, seed),
+            each.challenge,
+        )
+        for each in contests
+    ]
+    p_values = holm({number: each[0].p_value or 1.0 for number, each in enumerate(tested)})
     verdicts = []
-    for number, (verdict, challenge) in enumerate(tested):
-        if verdict.lead:
-            verdict, selection = replace(verdict, p_value=p_values[number]), verdict.selection
-            level = SELECTED_LEVEL if selection else LEVEL
-            if p_values[number] < level and verdict.lead and verdict.lead.value > 0:
+    for number, (verdict, (p_of_tries, level_of_tries), challenge) in enumerate(tested):
+        if lead := verdict.lead:
+            alone, selection = p_values[number], verdict.selection
+            verdict = replace(
+                verdict,
+                p_value=max(alone, p_of_tries),
+                p_value_alone=alone,
+                is_among_tries=p_of_tries > 0,
+            )
+            if max(alone, p_of_tries) < (SELECTED_LEVEL if selection else LEVEL) and lead.value > 0:
                 # Bonferroni: the luckiest of many passes the test, and is lucky in a challenge too.
                 level = min(selection.level if selection else LEVEL, LEVEL) / len(tested)
-                verdict = challenge(verdict, level)
+                verdict = challenge(verdict, min(level, level_of_tries))
         verdicts.append(verdict)
     return verdicts
 
@@ -133,13 +146,16 @@ def holm[Label](p_values: Mapping[Label, float | None]) -> dict[Label, float]:
 
 
 def _tested(contest: Contest, seed: int, resamples: int) -> Verdict:
-    name, own, baseline_name, baseline, naive, _, rivals = contest
+    name, own, baseline_name, baseline, naive, _, tried, rivals = contest
     verdict = plain_test(name, own, baseline_name, baseline, seed, resamples)
     if verdict.lead and rivals:
         selection = best_of_many(own, baseline, rivals, seed)
         p_value = max(verdict.lead.p_value, selection.winner_p)
         verdict = replace(verdict, p_value=p_value, selection=selection)
-    return replace(verdict, alpha=_alpha(own, naive, seed, resamples))
+    if tried.problem:
+        caution = f"other tries were not counted, since {tried.problem}"
+        verdict = replace(verdict, cautions=(*verdict.cautions, caution))
+    return replace(verdict, alpha=_alpha(own, naive, seed, resamples), tries=tried.total)
 
 
 def _alpha(own: Track, naive: Track, seed: int, resamples: int) -> Alpha | None:

@@ -38,7 +38,7 @@ def summarize(track: Track, neutral: bool = False) -> Floats:
     if variance > 1e-30:
         skew = (squares * centred).mean() / variance**1.5
         kurtosis = (squares * squares).mean() / variance**2
-    starts = _edges(count, SLICES)[:-1]
+    starts = slice_edges(count)[:-1]
     sums = [np.add.reduceat(values, starts) for values in (excess, excess * excess)]
     return np.concatenate([[count, invested, skew, kurtosis], *sums])
 
@@ -51,7 +51,7 @@ class Summaries:
         self.count = int(table[0, 0])
         self.invested, self.skew, self.kurtosis = table[:, 1:4].T
         self.sums, self.squares = np.hsplit(table[:, 4:], 2)
-        self.lengths = np.diff(_edges(self.count, SLICES))
+        self.lengths = np.diff(slice_edges(self.count))
         self.mean = self.sums.sum(axis=1, keepdims=True) / self.count
         square = self.squares.sum(axis=1, keepdims=True) / self.count
         self.variance = np.maximum(square - self.mean**2, 1e-30)
@@ -69,7 +69,7 @@ class Summaries:
     def grouped(self) -> Floats:
         """Run x (bars, sum, sum of squares) x group."""
         parts = np.stack(np.broadcast_arrays(self.lengths, self.sums, self.squares), axis=1)
-        return np.add.reduceat(parts, _edges(len(self.lengths), GROUPS)[:-1], axis=2)
+        return np.add.reduceat(parts, slice_edges(len(self.lengths), GROUPS)[:-1], axis=2)
 
 
 def expected_best_sharpe(variance: float, tried: int) -> float:
@@ -135,34 +135,88 @@ def superior_predictive_ability(
 
     arch's `SPA` is the same test, but holds every resample of every candidate in memory.
     """
-    slices = len(winner_lead)
-    block = max(2.0, math.cbrt(bars) * slices / bars)  # the cube root of the bars, in slices
-    # Single precision is twice as fast, and ample for counting.
-    weights = draw_counts(slices, block, RESAMPLES, seed).T / np.float32(slices)
+    best, luck = luck_of(leads, len(winner_lead), bars, seed)
+    own = _score(winner_lead, bars, seed)
+    return Superiority(_p_value(best, luck), _p_value(own, luck), _NORMAL.cdf(-own), _level(luck))
+
+
+class Tried(NamedTuple):
+    """What the journal knows of a market.
+
+    Attributes:
+        total: How many tries it holds. None if they could not be counted, because of the `problem`.
+        luck: `luck_of` them all, if some are from earlier commands.
+        markets: On how many sets of conditions this command has a winner.
+    """
+
+    total: int | None
+    luck: Floats | None = None
+    problem: str | None = None
+    markets: int = 1
+
+
+def among_tries(own: Track, baseline: Track, tried: Tried, seed: int) -> tuple[float, float]:
+    """The p-value as the best of all tries, and the level that one of them alone must reach."""
+    if tried.luck is None:
+        return 0.0, 1.0
+    score = min(
+        _score(lead_terms(own, baseline, kind), len(own.excess), seed) for kind in (False, True)
+    )
+    return min(_p_value(score, tried.luck) * tried.markets, 1.0), _level(tried.luck) / tried.markets
+
+
+def lead_terms(own: Track, baseline: Track, neutral: bool = False) -> Floats:
+    """Each slice's part in the lead."""
+    if len(own.excess) < 2:
+        return np.zeros(1)
+    terms: Floats = np.subtract(
+        *Summaries(summarize(t, neutral) for t in (own, baseline)).sharpe_terms()
+    )
+    return terms
+
+
+def luck_of(leads: Iterable[AnyArray], slices: int, bars: int, seed: int) -> tuple[float, Floats]:
+    """The highest studentised lead, and the highest that luck gives in each resample."""
     hopeless = -math.sqrt(2 * math.log(math.log(bars)))
-
-    def studentized(lead: Floats) -> tuple[Floats, AnyArray]:
-        mean = lead.mean(axis=1, keepdims=True)
-        noise = (lead - mean).astype(np.float32) @ weights
-        # Between naive and its near twin the noise cancels, and a trifle would look certain.
-        error = np.maximum(noise.std(axis=1, keepdims=True), MIN_ERROR / math.sqrt(bars))
-        return mean / error, noise / error
-
     best, luck = 0.0, np.zeros(RESAMPLES)
     for lead in leads:
-        score, noise = studentized(lead)
+        score, noise = _studentized(lead, _weights(slices, bars, seed), bars)
         best = score.max(initial=best)
         # Candidates that are clearly worse keep their handicap, so they hardly raise the bar.
-        noise += np.where(score < hopeless, score, 0)
+        noise += np.where(score < hopeless, score, 0).astype(np.float32)
         luck = np.maximum(luck, noise.max(axis=0, initial=0))
-    own = float(studentized(winner_lead[np.newaxis])[0].item())
+    return best, luck
 
-    def p_value(score: float) -> float:
-        share = (int(np.count_nonzero(luck >= score)) + 1) / (RESAMPLES + 1)
-        return max(share, _NORMAL.cdf(-score))  # twins of naive leave no noise to count
 
-    level = _NORMAL.cdf(-float(np.quantile(luck, 0.95)))
-    return Superiority(p_value(best), p_value(own), _NORMAL.cdf(-own), level)
+def _score(lead: Floats, bars: int, seed: int) -> float:
+    return float(_studentized(lead[np.newaxis], _weights(len(lead), bars, seed), bars)[0].item())
+
+
+def _studentized(lead: AnyArray, weights: AnyArray, bars: int) -> tuple[Floats, AnyArray]:
+    mean = lead.mean(axis=1, keepdims=True)
+    noise = (lead - mean).astype(np.float32) @ weights
+    # Between naive and its near twin the noise cancels, and a trifle would look certain.
+    error = np.sqrt(np.einsum("ij,ij->i", noise, noise) / RESAMPLES)[:, np.newaxis]
+    error = np.maximum(error, MIN_ERROR / math.sqrt(bars))
+    noise /= error
+    return mean / error, noise
+
+
+@lru_cache(maxsize=1)
+def _weights(slices: int, bars: int, seed: int) -> AnyArray:
+    """Slice x resample. Single precision is twice as fast, and ample for counting."""
+    block = max(2.0, math.cbrt(bars) * slices / bars)  # the cube root of the bars, in slices
+    weights: AnyArray = draw_counts(slices, block, RESAMPLES, seed).T / np.float32(slices)
+    return weights
+
+
+def _p_value(score: float, luck: Floats) -> float:
+    share = (int(np.count_nonzero(luck >= score)) + 1) / (RESAMPLES + 1)
+    return max(share, _NORMAL.cdf(-score))  # twins of naive leave no noise to count
+
+
+def _level(luck: Floats) -> float:
+    return _NORMAL.cdf(-float(np.quantile(luck, 0.95)))
 
 
 def overfitting_probability(grouped: Floats) -> float:
@@ -191,6 +245,6 @@ def _sharpes(totals: Floats, undefined: float) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _edges(count: int, parts: int) -> Indices:
-    parts = min(parts, count)
+def slice_edges(count: int, parts: int = SLICES) -> Indices:
+    parts = max(min(parts, count), 1)
     return np.arange(parts + 1) * count // parts

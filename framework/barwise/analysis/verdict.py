@@ -43,7 +43,9 @@ class Verdict:
     """One strategy against the baseline. A part that does not apply is None.
 
     Attributes:
-        p_value: For the lead, corrected for the number of strategies in the run.
+        p_value: For the lead, corrected for the other strategies of the run and of the journal.
+        p_value_alone: The same, had there been no tries before this run.
+        tries: How many the journal holds on this market, this run's too. None if not counted.
         reason: Why the outcome was settled without the test.
         lead: The difference in Sharpe ratio after costs. Its own `p_value` is not corrected.
         selection: The test of the best of many, if it was picked as such.
@@ -67,6 +69,9 @@ class Verdict:
     baseline: str = "naive"
     alpha: Alpha | None = None
     warm_up: int = 0
+    tries: int | None = None
+    p_value_alone: float | None = None
+    is_among_tries: bool = False
     challenges: tuple[Challenge, ...] = ()
     is_free: bool = False
     sturdiness: Sturdiness | None = None
@@ -86,7 +91,17 @@ class Verdict:
         if self.reason or self.lead is None:
             return self.reason or ""
         interval = f"95% interval {self.lead.low:+.2f} to {self.lead.high:+.2f}"
-        return f"Sharpe difference {self.lead.value:+.2f}, {interval}, {_p(self.p_value or 1.0)}"
+        return f"Sharpe difference {self.lead.value:+.2f}, {interval}, {self.odds}"
+
+    @property
+    def odds(self) -> str:
+        odds = _p(self.p_value or 1.0)
+        if self.is_among_tries:
+            alone = _p(self.p_value_alone or 1.0)
+            return f"{odds} as the best of {self.tries:,} tries here, {alone} without earlier ones"
+        return odds + ", other tries not counted" * (
+            self.tries is None and self.p_value_alone is not None
+        )
 
     @property
     def sentence(self) -> str:
@@ -140,6 +155,8 @@ class Verdict:
             "luck": luck and _luck_dict(luck),
             "break_even": self.break_even and asdict(self.break_even),
             "baseline": self.baseline,
+            "tries": self.tries,
+            "p_value_alone": self.p_value_alone,
             "alpha": self.alpha and asdict(self.alpha),
             "warm_up": self.warm_up,
             "challenges": {

@@ -1,12 +1,17 @@
 """Strategies side by side with the baseline."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from barwise.analysis.selection import Tried
 from barwise.backtest.context import check_arguments
+from barwise.backtest.holdout import earlier_looks
+from barwise.backtest.journal.sources import source_of
+from barwise.backtest.journal.tries import Journal, Try
 from barwise.backtest.output_folder import check_folder, write_folder
-from barwise.backtest.plan import Plan, make_plan
+from barwise.backtest.plan import Plan, make_plan, plans_to_reveal
 from barwise.backtest.progress import Progress, silent
 from barwise.backtest.provenance import provenance
 from barwise.backtest.reruns import Rerunnable, StrategyRun
@@ -15,6 +20,7 @@ from barwise.backtest.verdicts import verdicts_on
 from barwise.config.runfile import BASELINE, RunFile
 from barwise.config.settings import Settings
 from barwise.config.validation import validate
+from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 from barwise.core.errors import BarwiseError, suggest
@@ -37,24 +43,26 @@ def run(
     path: str | Path | Mapping[str, Any],
     out: str | Path | None = None,
     set: Mapping[str, Any] | None = None,
+    reveal: bool = False,
 ) -> Comparison:
     """Run a run file, or a mapping of its keys, in which paths start from the working folder.
 
-    `set` overrides keys by dotted path. With `out`, the results are written there.
+    `set` overrides keys by dotted path. With `out`, the results are written there. With
+    `reveal` the hold-out is scored alone, and the comparison's `before` is the result before it.
 
     >>> keys = {"data": bars, "strategies": {"sma_crossover": {"fast": 1, "slow": 2}}}
     >>> list(bw.run(keys, set={"commission.rate": 0.001}))
     ['sma_crossover', 'naive']
     """
-    return run_and_save(RunFile.read(path).with_values(set or {}), out)
+    return run_and_save(RunFile.read(path).with_values(set or {}), out, reveal=reveal)
 
 
 def compare(
-    strategies: Mapping[str, Strategy], bars: Bars, baseline: str = BASELINE, **settings: Any
+    strategies: Mapping[str, Strategy], bars: Bars, reveal: bool = False, **settings: Any
 ) -> Comparison:
-    """Run strategies, given by label, beside naive. Keywords are those of `simulate`.
+    """Run strategies, given by label, beside naive. Keywords are a run file's settings.
 
-    `baseline` is the rival in the verdicts: naive, cash, benchmark or one of the labels.
+    They are those of `simulate`, and `baseline`, `journal` and `holdout`.
 
     >>> bw.compare({"ten": BuyTen()}, bars, commission={"rate": 0.001}).verdicts["ten"].sentence
     'ten: no verdict (too few bars: 4 returns, and 50 are needed)'
@@ -62,22 +70,26 @@ def compare(
     if not isinstance(strategies, Mapping) or not all(isinstance(k, str) for k in strategies):
         raise BarwiseError("compare needs strategies by label, as in {'trend': Trend()}.")
     check_arguments("compare", strategies.values(), bars)
-    validate(Settings, settings)
-    return run({"data": bars, "strategies": dict(strategies), "baseline": baseline, **settings})
+    validate(
+        Settings, {k: v for k, v in settings.items() if k not in ("baseline", "journal", "holdout")}
+    )
+    return run({"data": bars, "strategies": dict(strategies), **settings}, reveal=reveal)
 
 
 def run_and_save(
-    run_file: RunFile, out: str | Path | None, progress: Progress = silent
+    run_file: RunFile, out: str | Path | None, progress: Progress = silent, reveal: bool = False
 ) -> Comparison:
     if out is not None:
         check_folder(Path(out), RUN_FILES)
-    plan = make_plan(run_file)
-    results, steps = {}, len(plan.strategies) + 1
-    for done, (label, strategy) in enumerate(plan.strategies.items()):
-        progress(label, done, steps)
-        results[label] = plan.context.run(strategy, label)
-    progress("verdict and report", steps - 1, steps)
-    comparison = Comparison(plan, results, progress)
+    comparison = None
+    for plan in plans_to_reveal(run_file) if reveal else [make_plan(run_file)]:
+        results, steps = {}, len(plan.strategies) + 1
+        for done, (label, strategy) in enumerate(plan.strategies.items()):
+            progress(label, done, steps)
+            results[label] = plan.context.run(strategy, label)
+        progress("verdict and report", steps - 1, steps)
+        comparison = Comparison(plan, results, progress, before=comparison)
+    assert comparison
     if out is not None:
         comparison.save(out)
     return comparison
@@ -106,6 +118,7 @@ class Comparison:
         verdicts: The verdict on each strategy but naive.
         provenance: The resolved run file, the versions, and a hash of the data.
         warnings: Settings that flatter every strategy.
+        before: For a hold-out that was revealed, the comparison on the bars before it.
         notes: What a reader should know about the run as a whole.
     """
 
@@ -115,18 +128,46 @@ class Comparison:
         results: dict[str, Result],
         progress: Progress,
         accounts: Mapping[str, Rerunnable] | None = None,
+        before: Comparison | None = None,
     ) -> None:
         self.name = plan.run_file.name
         self.results = results
         self.naive = results[BASELINE]
-        runs = {
-            label: StrategyRun(plan.context, each, label) for label, each in plan.strategies.items()
-        }
-        baseline = str(plan.run_file.keys.get("baseline", BASELINE))
-        self.verdicts = verdicts_on(results, {**runs, **(accounts or {})}, baseline, progress)
+        self.before = before
         self.provenance = provenance(plan)
+        runs = {k: StrategyRun(plan.context, each, k) for k, each in plan.strategies.items()}
+        accounts = {**runs, **(accounts or {})}
+        plugins: dict[str, Any] = {label: type(accounts[label].strategy) for label in results}
+        self._code = {label: source_of(plugin).sha256 for label, plugin in plugins.items()}
+        journal = Journal(plan.run_file, plan.context, self.provenance["data_sha256"])
+        self._looks = journal.looks_at_holdout(is_revealed=before is not None)
+        given = self.provenance["run_file"]["strategies"]
+
+        def count(leads: Mapping[str, Floats]) -> Tried:
+            tries = (
+                Try(
+                    label,
+                    plugins[label],
+                    given.get(label, {}),
+                    results[label].metrics,
+                    own,
+                )
+                for label, own in leads.items()
+            )
+            journal.add("reveal" if before else "run", tries)
+            return journal.tried()
+
+        verdicts = verdicts_on(results, accounts, journal.settings["baseline"], count, progress)
+        seen = earlier_looks(self._looks)
+        self.verdicts = {
+            k: replace(v, cautions=v.cautions + seen) if before else v for k, v in verdicts.items()
+        }
         self.warnings = flattering_settings(plan.context.config)
-        self.notes = [*plan.context.bars.notes, *self.warnings]
+        self.notes = [
+            *plan.context.bars.notes,
+            *self.warnings,
+            *(f"{s.capitalize()}." for s in seen if not before),
+        ]
 
     def __getitem__(self, label: str) -> Result:
         if label not in self.results:
@@ -160,6 +201,7 @@ class Comparison:
                 label: {
                     **({} if label == BASELINE else {"verdict": self.verdicts[label].to_dict()}),
                     "metrics": dict(result.metrics),
+                    "code_sha256": self._code[label],
                     "costs": result.costs,
                     "ambiguous_bars": result.history.ambiguous_bars,
                     "ruined": result.history.ruined_at is not None,
@@ -168,6 +210,15 @@ class Comparison:
                 for label, result in self.results.items()
             },
             **self.provenance,
+            **({"holdout": self._holdout(self.before)} if self.before else {}),
+        }
+
+    def _holdout(self, before: Comparison) -> dict[str, Any]:
+        looks = self._looks
+        return {
+            "reveals": looks["reveal"] + 1,
+            "seen_by": looks.total() - looks["reveal"],
+            "before": before.to_dict(),
         }
 
     def save(self, folder: str | Path) -> None:

@@ -6,6 +6,8 @@ from typing import Any
 
 from barwise.backtest.baselines import check_baseline
 from barwise.backtest.context import BacktestContext, allocator_of
+from barwise.backtest.holdout import sealed
+from barwise.backtest.moments import moments
 from barwise.config.registry import Registry
 from barwise.config.runfile import BASELINE, RunFile, RunSettings
 from barwise.config.validation import under, validate
@@ -13,6 +15,8 @@ from barwise.core.bars import Bars
 from barwise.core.errors import SettingError
 from barwise.data import load_data
 from barwise.trading.strategy import Strategy
+
+Load = Callable[[Any, Registry], Bars]
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class Plan:
     strategies: dict[str, Strategy]
 
 
-def make_plan(run_file: RunFile) -> Plan:
+def make_plan(run_file: RunFile, load: Load = load_data) -> Plan:
     settings = run_file.settings()
     labels = [label for label in settings.strategies if label != BASELINE]
     registry = Registry(run_file.folder)
@@ -32,7 +36,30 @@ def make_plan(run_file: RunFile) -> Plan:
         check_baseline(settings.baseline, labels, settings.benchmark)
         # The strategies first, since data is slower to fail.
         strategies = {each: make_strategy(run_file, each, registry) for each in [*labels, BASELINE]}
-        return Plan(run_file, make_context(run_file, registry), strategies)
+        return Plan(run_file, make_context(run_file, registry, load), strategies)
+
+
+def plans_to_reveal(run_file: RunFile) -> list[Plan]:
+    """For the bars before the hold-out, and for the hold-out alone."""
+    loaded: dict[int, Bars] = {}
+
+    def load_once(section: Any, registry: Registry) -> Bars:
+        return loaded.get(id(section)) or loaded.setdefault(
+            id(section), load_data(section, registry)
+        )
+
+    before = make_plan(run_file, load_once)
+    bars, first = loaded[id(run_file.keys["data"])], len(before.context.all_bars)
+    if first == len(bars):
+        with run_file.locating_errors():
+            raise SettingError(
+                ("holdout",),
+                "no bars are sealed, so there is nothing to reveal. Set it, as `holdout: 2 years`.",
+            )
+    keys = {"holdout": None, "start": moments(bars, [first])[0]}
+    if len(before.context.bars) < first:  # `end` lies before the hold-out
+        keys["end"] = None
+    return [before, make_plan(run_file.with_values(keys), load_once)]
 
 
 def make_strategy(run_file: RunFile, label: str, registry: Registry) -> Strategy:
@@ -45,15 +72,14 @@ def make_strategy(run_file: RunFile, label: str, registry: Registry) -> Strategy
     return strategy
 
 
-def make_context(
-    run_file: RunFile, registry: Registry, load: Callable[[Any, Registry], Bars] = load_data
-) -> BacktestContext:
+def make_context(run_file: RunFile, registry: Registry, load: Load = load_data) -> BacktestContext:
     keys = run_file.shared_keys
     settings = validate(RunSettings, keys)
     loaded = {}
     for name, section in data_sections(keys).items():
         with under(name):
             loaded[name] = load(section, registry)
+    loaded["data"] = sealed(loaded["data"], settings)
     return BacktestContext(loaded["data"], settings.model_copy(update=loaded), registry)
 
 

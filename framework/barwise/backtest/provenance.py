@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from barwise.backtest.plan import Plan
 from barwise.config.parameters import parameters
+from barwise.config.runfile import BASELINE, RunFile
 from barwise.core.bars import FIELDS, Bars
 
 _PACKAGES = ("barwise", "numpy", "pandas", "scipy", "scikit-learn", "arch", "statsmodels")
@@ -42,20 +43,38 @@ def data_hash(bars: Bars) -> str:
     return digest.hexdigest()
 
 
+def resolved_settings(run_file: RunFile) -> dict[str, Any]:
+    """What holds for all strategies, with the parameters of those that the others are judged by."""
+    settings = dict(run_file.settings())
+    rivals = (BASELINE, settings["baseline"])
+    settings["strategies"] = {k: v for k, v in settings["strategies"].items() if k in rivals}
+    if not (settings["sweep"] and settings["sweep"].walk_forward):
+        settings["sweep"] = None
+    return _as_json(settings)
+
+
+def resolved_parameters(label: str, plugin: type, given: Any) -> dict[str, Any]:
+    """A strategy's parameters with its defaults. `given` is a mapping, None or the object."""
+    defaults = {each.name: each.default for each in parameters(plugin)}
+    if isinstance(given, plugin):
+        own = {name: getattr(given, name, default) for name, default in defaults.items()}
+        given = own | {"use": plugin.__qualname__}
+    return _as_json(
+        {"use": label} | {k: v for k, v in defaults.items() if v is not ...} | (given or {})
+    )
+
+
 def _resolved(plan: Plan) -> dict[str, Any]:
     """The run file with its overrides applied, and the defaults of settings and strategies."""
     settings = dict(plan.run_file.settings())
-    strategies = {}
-    for label, strategy in plan.strategies.items():
-        plugin: type = type(strategy)
-        defaults = {each.name: each.default for each in parameters(plugin)}
-        given = settings["strategies"].get(label)
-        if given is strategy:  # an object that was made in Python
-            given = {name: getattr(strategy, name, default) for name, default in defaults.items()}
-            given["use"] = plugin.__qualname__
-        strategies[label] = {"use": label} | {k: v for k, v in defaults.items() if v is not ...}
-        strategies[label] |= given or {}
-    keys = {"format": None, "data": None} | settings | {"strategies": strategies}
+    strategies = {
+        label: resolved_parameters(label, type(strategy), settings["strategies"].get(label))
+        for label, strategy in plan.strategies.items()
+    }
+    return _as_json({"format": None, "data": None} | settings | {"strategies": strategies})
+
+
+def _as_json(keys: dict[str, Any]) -> dict[str, Any]:
     text = to_json(keys, inf_nan_mode="strings", bytes_mode="hex", fallback=_plain)
     resolved: dict[str, Any] = json.loads(text, object_hook=_without_secrets)
     return resolved

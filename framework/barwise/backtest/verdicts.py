@@ -1,6 +1,6 @@
 """The judge's verdict on each strategy of a run, with the findings that need its whole history."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from barwise.analysis.bootstrap import RESAMPLES
@@ -8,6 +8,7 @@ from barwise.analysis.breakeven import break_even
 from barwise.analysis.forecast_tests import Accuracy, accuracy
 from barwise.analysis.judge import Contest, compared_returns, holm, judge
 from barwise.analysis.random_portfolios import RandomPortfolios
+from barwise.analysis.selection import Tried, lead_terms
 from barwise.analysis.verdict import Verdict
 from barwise.backtest.baselines import UNTRADED, Baseline
 from barwise.backtest.challenges import Challenger
@@ -15,6 +16,7 @@ from barwise.backtest.progress import Progress
 from barwise.backtest.reruns import Rerunnable
 from barwise.backtest.result import Result
 from barwise.config.runfile import BASELINE
+from barwise.core.arrays import Floats
 
 ABSURD_MASE = 10
 
@@ -23,9 +25,13 @@ def verdicts_on(
     results: Mapping[str, Result],
     accounts: Mapping[str, Rerunnable],
     baseline: str,
+    count: Callable[[Mapping[str, Floats]], Tried],
     progress: Progress,
 ) -> dict[str, Verdict]:
-    """On every result but naive's. `accounts` can make each of them again."""
+    """On every result but naive's. `accounts` can make each of them again.
+
+    `count` enters the strategies' leads in the journal, and tells what else has been tried.
+    """
     naive, context = results[BASELINE], accounts[BASELINE].context
     seed, contests = context.settings.seed, []
     results = {label: result for label, result in results.items() if label != BASELINE}
@@ -34,7 +40,11 @@ def verdicts_on(
         rival = Baseline(name, context, None if name in UNTRADED else accounts[name])
         track = results.get(name, naive).track if rival.account else rival.untraded_track()
         challenger = Challenger(accounts[label], rival, progress, known=(result, track))
-        contests.append(Contest(label, result.track, name, track, naive.track, challenger))
+        contests.append(
+            Contest(label, result.track, name, track, naive.track, challenger, Tried(None))
+        )
+    tried = count({each.name: lead_terms(each.own, each.baseline) for each in contests})
+    contests = [each._replace(tried=tried) for each in contests]
     # Enough resamples that the smallest p-value survives the correction.
     judged = judge(contests, seed, max(RESAMPLES, 100 * len(results)))
     market = RandomPortfolios(naive.history) if any(each.lead for each in judged) else None

@@ -6,6 +6,7 @@ import typer
 
 from barwise.cli.check import check
 from barwise.cli.data import data
+from barwise.cli.journal import journal
 from barwise.cli.list_plugins import list_plugins
 from barwise.cli.new import new
 from barwise.cli.run import run
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, sweep, check, signals, new, data, schema):
+for command in (run, sweep, check, journal, signals, new, data, schema):
     app.command()(command)
 app.command("list")(list_plugins)
 

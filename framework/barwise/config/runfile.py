@@ -1,22 +1,32 @@
 """A run file: its keys, overrides of them, and errors that give the line."""
 
 import copy
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from barwise.config.document import MAX_BYTES, Document
-from barwise.config.settings import Settings
-from barwise.config.sweep_settings import SweepSettings
+from barwise.config.settings import Moment, Settings
+from barwise.config.sweep_settings import SweepSettings, length_of
 from barwise.config.validation import validate
 from barwise.core.errors import BarwiseError, Key, SettingError
 from barwise.trading.strategy import Strategy
 
 BASELINE = "naive"
+
+
+def _holdout(given: Any) -> int | str:
+    """A date if it reads as one, as the year 2020 does, and else a length."""
+    if re.match(r"\d{4}(\d{4})?($|[-/.])", str(given).strip()):
+        return TypeAdapter(Moment).validate_python(given)
+    if not (length := length_of(given)):
+        raise ValueError("it would seal nothing. Give a length above zero, or take it out.")
+    return length
 
 
 class RunSettings(Settings):
@@ -26,6 +36,10 @@ class RunSettings(Settings):
         {}, description="Parameters by label. `use` names the plugin, and defaults to the label."
     )
     baseline: str = Field(BASELINE, description="The rival: naive, cash, benchmark or a label.")
+    journal: bool = Field(True, description="Whether to record each try, and count earlier ones.")
+    holdout: Annotated[int | str, BeforeValidator(_holdout)] | None = Field(
+        None, description="The last stretch, as a length or its first date, which stays sealed."
+    )
     sweep: SweepSettings | None = Field(None, description="Values to try, by dotted key.")
     folder: str | None = Field(None, description="Where paths start, if not beside this file.")
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from barwise.config.validation import Section
 
 
-def _length(given: Any) -> int | str:
+def length_of(given: Any) -> int | str:
     """A number of bars, or a count and a calendar unit in the form '6 months'."""
     text = str(given).strip().lower()
     if not (match := re.fullmatch(r"(\d{1,9}) *(?:(bar|day|week|month|year)s?)?", text)):
@@ -20,7 +20,7 @@ def _length(given: Any) -> int | str:
     return count if unit in (None, "bar") or not count else f"{count} {unit}s"
 
 
-Length = Annotated[int | str, BeforeValidator(_length)]
+Length = Annotated[int | str, BeforeValidator(length_of)]
 
 
 class Range(Section):

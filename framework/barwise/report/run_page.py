@@ -42,6 +42,7 @@ def run_page(comparison: Comparison) -> str:
         span=span(comparison.naive.history),
         verdicts=verdicts,
         warnings=comparison.warnings,
+        before=_before(comparison.before) if comparison.before else None,
         colors={label: colors[label] for label in results},
         equity=charts.equity_chart(results),
         metrics=_metric_rows(results),
@@ -80,6 +81,14 @@ def monthly_returns(history: History) -> dict[int, list[float | None]]:
             row = table.setdefault(1970 + month // 12, [None] * 13)
             row[month % 12 if length == 1 else 12] = after / before - 1 if before > 0 else None
     return table
+
+
+def _before(before: Comparison) -> dict[str, Any]:
+    return {
+        "span": span(before.naive.history),
+        "verdicts": before.verdicts,
+        "metrics": _metric_rows(before.results),
+    }
 
 
 def _metric_rows(results: Mapping[str, Result]) -> Rows:

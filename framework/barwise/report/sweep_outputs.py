@@ -50,7 +50,7 @@ def _best_run_file(sweep: Sweep, winner: Winner) -> str:
     keys["folder"] = str(run_file.folder.resolve())
     return (
         f"# The best of {winner.tried:,} in a sweep. Running it again on the same bars proves "
-        "nothing new:\n# its verdict will not know how many were tried.\n"
+        "nothing new:\n# only the journal tells its verdict how many were tried.\n"
     ) + yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 

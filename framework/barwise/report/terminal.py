@@ -1,5 +1,9 @@
 """The comparison as the terminal shows it."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -15,6 +19,11 @@ _STYLES = {"beats": "green", "no_evidence": "yellow", "worse": "red", "no_verdic
 
 
 def print_comparison(comparison: Comparison, console: Console) -> None:
+    if comparison.before:
+        say(console, "Before the hold-out", "bold")
+        print_comparison(comparison.before, console)
+        console.print()
+        say(console, "The hold-out", "bold")
     say(console, span(comparison.naive.history))
     console.print(*_tables(comparison, console.width))
     for verdict in comparison.verdicts.values():
@@ -27,6 +36,42 @@ def print_comparison(comparison: Comparison, console: Console) -> None:
     for label, result in comparison.results.items():
         for note in result.notes:
             say(console, f"{label}: {note}", "dim")
+
+
+def print_tries(tries: Sequence[Mapping[str, Any]], total: int, console: Console) -> None:
+    """The journal's entries. Of their parameters, those that differ within a label are shown."""
+    values: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for each in tries:
+        for name, value in each["parameters"].items():
+            values[each["label"], name].add(repr(value))
+    figures = ("total_return", "sharpe")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in ("Try", "When", "Strategy", "Code", "Scored", *map(heading, figures)):
+        table.add_column(name, overflow="fold")
+    for each in tries:
+        varied = [
+            f"{k}={v}" for k, v in each["parameters"].items() if len(values[each["label"], k]) > 1
+        ]
+        what = " ".join([each["label"], *varied, *(["(hold-out)"] * (each["kind"] == "reveal"))])
+        cells = [
+            each["id"],
+            each["time"][:16],
+            what,
+            each["code"][:6],
+            f"{each['start']} to {each['end']}",
+        ]
+        table.add_row(
+            *(
+                as_text(str(c))
+                for c in (*cells, *(show(n, each["metrics"].get(n)) for n in figures))
+            )
+        )
+    if tries:
+        console.print(table)
+    say(
+        console,
+        f"Tries in the journal: {total:,}." + " --all lists every one." * (total > len(tries)),
+    )
 
 
 def say(console: Console, line: str, style: str = "") -> None:

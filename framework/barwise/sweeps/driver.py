@@ -9,16 +9,16 @@ from typing import Any
 
 from barwise.backtest.baselines import check_baseline
 from barwise.backtest.comparison import RUN_FILES, flattering_settings
+from barwise.backtest.moments import moments
 from barwise.backtest.output_folder import STATE, check_folder
 from barwise.backtest.progress import Progress, silent
 from barwise.config.runfile import BASELINE, RunFile, RunSettings
 from barwise.config.sweep_settings import SweepSettings
 from barwise.config.validation import validate
-from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError, SettingError
 from barwise.sweeps import space
 from barwise.sweeps.dispatch import Dispatcher
-from barwise.sweeps.folds import Fold, cut_folds, moments
+from barwise.sweeps.folds import Fold, cut_folds
 from barwise.sweeps.inputs import Inputs
 from barwise.sweeps.jury import Jury
 from barwise.sweeps.outcome import SWEEP_FILES, WALK_FILES, Sweep
@@ -135,6 +135,7 @@ class _Sweeper:
             outcome.resumed = dispatcher.resumed
             if not self.folds:
                 outcome.remarks = self._remarks()
+                jury.record(() if outcome.is_void else self.trials.conditions.values())
             elif not outcome.is_void:
                 choices = [self.objective.best(each) for each in self.trials.conditions.values()]
                 outcome.walk = walk(self.runner, self.folds, choices, self.progress)
@@ -145,11 +146,11 @@ class _Sweeper:
 
     def _remarks(self) -> list[str]:
         """As a single run would make them. A walk forward's comparison makes its own."""
-        loaded = [bars for bars in self.inputs.data.values() if isinstance(bars, Bars)]
-        remarks = [note for bars in loaded for note in bars.notes]
+        remarks: list[str] = []
         for condition in self.trials.conditions.values():
             if (run := condition.baseline.runs[0]).error is None:
-                remarks += flattering_settings(self.runner.context(run.values).config)
+                context = self.runner.context(run.values)
+                remarks += [*context.bars.notes, *flattering_settings(context.config)]
         return list(dict.fromkeys(remarks))
 
     def _rounds(self) -> Iterator[list[Trial]]:

@@ -41,12 +41,3 @@ def cut_folds(bars: Bars, first: int, plan: WalkForward) -> list[Fold]:
             folds.append(Fold(train_first, train_stop, first, stop))
             first = stop
     return folds
-
-
-def moments(bars: Bars, positions: list[int]) -> list[str]:
-    """Bars' times as `start` and `end` take them, each meaning that bar and no other."""
-    days = bars.local_time.astype("datetime64[D]")
-    if (days == bars.local_time).all():
-        return [str(day) for day in days[positions]]
-    zone = "Z" if bars.timezone else ""
-    return [f"{time}".removesuffix(".000000") + zone for time in bars.time[positions]]

@@ -1,9 +1,9 @@
 """Judging each winner of a sweep, knowing how many were tried."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from statistics import median
 from typing import Any
 
@@ -11,10 +11,13 @@ import numpy as np
 
 from barwise.analysis import selection
 from barwise.analysis.judge import Contest, judge
-from barwise.analysis.selection import CHUNK, Rivals, Summaries
+from barwise.analysis.selection import CHUNK, Rivals, Summaries, Tried, summarize
+from barwise.analysis.track import Track
 from barwise.backtest.baselines import UNTRADED, Baseline
 from barwise.backtest.challenges import Challenger
+from barwise.backtest.journal.tries import Journal, Try
 from barwise.backtest.progress import Progress
+from barwise.backtest.provenance import data_hash, resolved_parameters
 from barwise.backtest.reruns import StrategyRun
 from barwise.config.runfile import BASELINE
 from barwise.sweeps.store import Store
@@ -38,12 +41,33 @@ class Jury:
     is_adaptive: bool
     workers: int | None
     progress: Progress
+    _journals: dict[Condition, Journal] = field(default_factory=dict)
+
+    def record(self, conditions: Iterable[Condition]) -> None:
+        """Enter every candidate that traded in the journal, whether or not a verdict is read."""
+        for condition in conditions:
+            if not _winner({}, condition, self.objective).no_verdict:
+                run, rivals = self._runs(condition)
+                context, run_file = (
+                    self.runner.context(run.values),
+                    self.runner.run_file.with_values(run.values),
+                )
+                journal = self._journals[condition] = Journal(
+                    run_file, context, data_hash(context.bars)
+                )
+                journal.add(
+                    "sweep", self._tries(rivals or [run], self._baseline(condition, run)[1])
+                )
 
     def winners(self, conditions: Sequence[tuple[dict[str, Any], Condition]]) -> list[Winner]:
         """A winner for each condition, which comes with the values to show for it."""
         winners = [_winner(shown, condition, self.objective) for shown, condition in conditions]
         entered = {n: c for n, (_, c) in enumerate(conditions) if not winners[n].no_verdict}
-        verdicts = judge(map(self._contest, entered.values()), self.seed)
+        own = set().union(*(journal.digests for journal in self._journals.values()))
+        tried = (
+            self._journals[c].tried(own)._replace(markets=len(entered)) for c in entered.values()
+        )
+        verdicts = judge(map(self._contest, entered.values(), tried, strict=True), self.seed)
         for (number, condition), verdict in zip(entered.items(), verdicts, strict=True):
             run, rivals = self._runs(condition)
             winner = replace(
@@ -63,24 +87,41 @@ class Jury:
         best = typical(max(candidates, key=self.objective.of))
         return best, [run for run in map(typical, candidates) if took_part(run)]
 
-    def _contest(self, condition: Condition) -> Contest:
-        run, rivals = self._runs(condition)
-        name = str(self.runner.run_file.with_values(run.values).keys.get("baseline", BASELINE))
-        own, naive = self._account(run), self.store.track(condition.baseline.runs[0].key)
-        if name in UNTRADED:
-            baseline = Baseline(name, own.context, None)
-            track = baseline.untraded_track()
-        else:
-            other = self.objective.typical_run(condition.rival or condition.baseline)
-            baseline, track = (
-                Baseline(name, own.context, self._account(other)),
-                self.store.track(other.key),
-            )
-        tried = Rivals(
-            partial(_summaries, self.store, rivals), len(condition.candidates), self.is_adaptive
+    def _contest(self, condition: Condition, tried: Tried) -> Contest:
+        run, runs = self._runs(condition)
+        own, naive = (self.store.track(each.key) for each in (run, condition.baseline.runs[0]))
+        baseline, track = self._baseline(condition, run)
+        rivals = Rivals(
+            partial(_summaries, self.store, runs), len(condition.candidates), self.is_adaptive
         )
-        challenger = Challenger(own, baseline, self.progress, self.workers)
-        return Contest(run.label, self.store.track(run.key), name, track, naive, challenger, tried)
+        challenger = Challenger(self._account(run), baseline, self.progress, self.workers)
+        return Contest(run.label, own, baseline.name, track, naive, challenger, tried, rivals)
+
+    def _baseline(self, condition: Condition, run: Run) -> tuple[Baseline, Track]:
+        name = str(self.runner.run_file.with_values(run.values).keys.get("baseline", BASELINE))
+        context = self.runner.context(run.values)
+        if name in UNTRADED:
+            baseline = Baseline(name, context, None)
+            return baseline, baseline.untraded_track()
+        other = self.objective.typical_run(condition.rival or condition.baseline)
+        return Baseline(name, context, self._account(other)), self.store.track(other.key)
+
+    def _tries(self, runs: list[Run], baseline: Track) -> Iterator[Try]:
+        if len(baseline.excess) < 2:
+            return
+        find = cache(partial(self.runner.registry.find, "strategy"))
+        terms = Summaries([summarize(baseline)]).sharpe_terms()
+        leads = (
+            row for chunk in _summaries(self.store, runs) for row in chunk.sharpe_terms() - terms
+        )
+        for run, lead in zip(runs, leads, strict=True):
+            keys = self.runner.run_file.with_values(run.values).keys
+            spec = keys["strategies"][run.label] or {}
+            plugin = find(str(spec.get("use", run.label)))
+            spec = {"seed": keys.get("seed")} | spec  # the median seed's run stands for them all
+            yield Try(
+                run.label, plugin, resolved_parameters(run.label, plugin, spec), run.metrics, lead
+            )
 
     def _account(self, run: Run) -> StrategyRun:
         strategy = self.runner.strategy(run.values, run.label)

@@ -194,7 +194,8 @@ def _cases(name: str, cases: list[dict[str, Any]], pinned: set[str]) -> Axis:
 
 
 def _check_key(dotted: str) -> None:
-    known = [name for name in RunSettings.model_fields if name not in ("sweep", "folder", "format")]
+    fixed = ("sweep", "folder", "format", "journal", "holdout")
+    known = [name for name in RunSettings.model_fields if name not in fixed]
     if (first := dotted.partition(".")[0]) not in known:
         remedy = suggest(first, [*known, *SweepSettings.model_fields])
         raise SettingError(

@@ -18,6 +18,7 @@ from typing import Any
 from barwise.backtest.baselines import UNTRADED
 from barwise.backtest.comparison import Comparison
 from barwise.backtest.context import BacktestContext
+from barwise.backtest.moments import moments
 from barwise.backtest.plan import Plan
 from barwise.backtest.progress import Progress, silent
 from barwise.backtest.reruns import Scenario
@@ -26,7 +27,7 @@ from barwise.config.runfile import BASELINE
 from barwise.core.bars import Bars
 from barwise.lookahead.state import differing_attributes
 from barwise.simulator.engine import PreparedStrategy, Simulation
-from barwise.sweeps.folds import Fold, moments
+from barwise.sweeps.folds import Fold
 from barwise.sweeps.trial_runner import TrialRunner
 from barwise.sweeps.trials import Candidate
 from barwise.trading.account import Account

@@ -81,7 +81,7 @@ class Winner:
             return f"{who}: no verdict ({self.no_verdict})."
         grounds = self.verdict.reason
         if lead := self.verdict.lead:  # its interval would not allow for the choice
-            grounds = f"Sharpe difference {lead.value:+.2f}, p = {self.p_value:.2g}"
+            grounds = f"Sharpe difference {lead.value:+.2f}, {self.verdict.odds}"
         return f"{who}: {self.verdict.claim} ({grounds})."
 
     def to_dict(self) -> dict[str, Any]:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import barwise as bw
+from barwise.backtest.moments import moments
 from barwise.config.sweep_settings import WalkForward
 from barwise.config.validation import validate
-from barwise.sweeps.folds import cut_folds, moments
+from barwise.sweeps.folds import cut_folds
 from helpers import fills, make_bars, weekdays
 
 FAST = "strategies.trend.fast"
