@@ -115,7 +115,7 @@ class _LateContext(_RerunContext):
         ready, bars = super().prepare(strategy, name), self.bars
         feed = Feed(bars, delisting_bars(self.all_bars))
         feed.features = bars.extras | carried_over_gaps(ready.features, bars, feed.delisted)
-        due, calendar = np.zeros(len(bars), bool), self.all_bars.local_time
+        due, calendar = np.zeros(len(bars), bool), self.all_bars.trading_day
         due[scheduled_bars(ready.strategy.schedule, calendar, ready.features, 0, len(bars))] = True
         return ready._replace(strategy=_Late(ready.strategy, feed, due))
 

@@ -1,6 +1,8 @@
 """The `barwise` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
 import sys
+from collections.abc import Callable
+from functools import wraps
 
 import typer
 
@@ -13,7 +15,23 @@ from barwise.cli.run import run
 from barwise.cli.schema import schema
 from barwise.cli.signals import signals
 from barwise.cli.sweep import sweep
-from barwise.core.errors import BarwiseError
+from barwise.core.errors import BarwiseError, plugin_failure
+
+
+def _without_exits(command: Callable[..., None]) -> Callable[..., None]:
+    """A plugin that calls `sys.exit()` would end the command early, with a status of success."""
+
+    @wraps(command)
+    def guarded(**options: object) -> None:
+        try:
+            command(**options)
+        except SystemExit as error:
+            raise plugin_failure(
+                "A plugin ended the program. Raise an error instead", error
+            ) from error
+
+    return guarded
+
 
 app = typer.Typer(
     help="Find out whether a trading strategy beats a random walk after costs.",
@@ -23,8 +41,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (run, sweep, check, journal, signals, new, data, schema):
-    app.command()(command)
-app.command("list")(list_plugins)
+    app.command()(_without_exits(command))
+app.command("list")(_without_exits(list_plugins))
 
 
 def main() -> None:

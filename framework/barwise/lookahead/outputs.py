@@ -114,8 +114,8 @@ def _row_labels(index: pd.Index, bars: Bars) -> pd.Index:
         if len(strays):
             raise ValueError(
                 f"it has a row for {show_time(strays.tz_localize(None).to_numpy()[0])}, where "
-                "there is no bar. If it was resampled, label each period by its end and add "
-                ".reindex(bars.index, method='ffill')."
+                "there is no bar. For coarser bars, use "
+                "bars.completed('monthly', lambda monthly: ...), which knows when each is over."
             )
     return wanted
 

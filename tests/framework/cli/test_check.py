@@ -1,3 +1,4 @@
+import pytest
 from typer.testing import CliRunner
 
 from barwise.cli import app
@@ -29,3 +30,13 @@ def test_every_strategy_is_reported_and_a_failure_fails_the_command(write_run):
         app, ["check", str(path), "--set", "strategies.bad.use=p.py:Honest"]
     )
     assert mended.exit_code == 0
+
+
+@pytest.mark.parametrize("command", ["run", "check", "signals"])
+def test_a_plugin_that_exits_fails_the_command(write_run, command):
+    path = write_run("strategies: {quitter: {use: 'p.py:Honest'}}")
+    path.with_name("p.py").write_text(
+        PLUGIN.replace("account.target(", "__import__('sys').exit(0) or (")
+    )
+    done = CliRunner().invoke(app, [command, str(path)])
+    assert done.exit_code == 1 and 'p.py", line 6' in str(done.exception)
