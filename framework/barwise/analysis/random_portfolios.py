@@ -51,9 +51,14 @@ class RandomPortfolios:
         self._by_name = order = np.argsort(bars.symbols)
         closes = bars.last_close[history.opened :, order]
         opens = bars.open[history.opened :, order]
-        self._prices = np.stack([np.where(np.isnan(opens), closes, opens), closes], axis=1)
-        self._prices = self._prices.reshape(-1, len(order))[1:].astype(np.float32)
-        self.is_possible = not (self._prices <= 0).any() and len(closes) > 2
+        prices = np.stack([np.where(np.isnan(opens), closes, opens), closes], axis=1)
+        self._prices = quoted = prices.reshape(-1, len(order))[1:].astype(np.float32)
+        if np.ndim(shifts := history.instruments.shifts(slice(history.opened, None), order)):
+            quoted = self._prices - np.repeat(shifts, 2, axis=0)[1:].astype(np.float32)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            moves = np.diff(self._prices, axis=0) / quoted[:-1]
+            self.is_possible = not ((quoted <= 0).any() or (moves <= -1).any()) and len(closes) > 2
+            moves = np.nan_to_num(np.log1p(moves, out=moves), copy=False)
         priced = ~np.isnan(bars.close[history.opened :, order])
         self._can_hold = ~np.isnan(closes[:-1]) & np.logical_or.accumulate(priced[:0:-1])[::-1]
         if bars.members is not None:
@@ -62,8 +67,6 @@ class RandomPortfolios:
         changes = np.append(True, (self._can_hold[1:] != self._can_hold[:-1]).any(axis=1))
         self._era, self._can_hold = changes.cumsum() - 1, self._can_hold[changes]
         self._listed = np.argsort(~self._can_hold, axis=1, kind="stable")
-        with np.errstate(invalid="ignore", divide="ignore"):
-            moves = np.nan_to_num(np.diff(np.log(self._prices), axis=0), copy=False)
         self._growth = np.vstack(
             [np.zeros_like(moves[:1]), moves.cumsum(axis=0, dtype=float)]
         ).astype(np.float32)
@@ -132,8 +135,10 @@ class RandomPortfolios:
         )
         slot, start, stop = slot[kept], start[kept], cuts[1:][kept] % stride
         rows, columns = history.opened + (start + 1) // 2, self._by_name[slot]
-        worth = history.instruments.in_money(units[kept] * self._prices[start, slot], rows, columns)
-        equity = history.curve[edges[edges.searchsorted(start, side="right") - 1] // 2]
+        worth = units[kept] * history.instruments.notionals(
+            self._prices[start, slot], rows, columns
+        )
+        equity = history.capital[edges[edges.searchsorted(start, side="right") - 1] // 2]
         return slot, trades[latest[kept]] % stride, start, stop, worth / equity
 
     def _drawn(self, slot: Indices, era: Indices, rng: np.random.Generator) -> Indices:

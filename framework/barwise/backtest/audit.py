@@ -202,5 +202,5 @@ def _describe(decision: Decision | None, bar: int) -> str:
     if decision is None or decision.bar != bar:
         return "nothing"
     terms = "".join(f", {name} {price:.10g}" for name, price in decision.terms.items())
-    cancel = "cancel " * (decision.action == "cancel")
-    return f"({cancel}{decision.units:+.8g} {decision.symbol}{terms})"
+    action = "" if decision.action == "place" else f"{decision.action} "
+    return f"({action}{decision.units:+.8g} {decision.symbol}{terms})"

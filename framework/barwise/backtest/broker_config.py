@@ -10,6 +10,7 @@ from barwise.config.settings import Settings
 from barwise.config.validation import under
 from barwise.core.bars import Bars
 from barwise.core.errors import SettingError, suggest
+from barwise.core.resampling import ROLL_GAP
 from barwise.simulator.config import BrokerConfig
 from barwise.simulator.costs import Commission
 from barwise.simulator.deposits import Deposits
@@ -100,5 +101,5 @@ def _implied(settings: Settings, bars: Bars) -> Iterator[dict[str, Any]]:
             yield {"use": "funding", "symbol": symbol, "rate": own.funding, "hours": hours}
         if own.swap_long or own.swap_short:
             yield {"use": "swap", "symbol": symbol, "long": own.swap_long, "short": own.swap_short}
-    if "roll_gap" in bars.extras:
+    if ROLL_GAP in bars.extras:
         yield {"use": "roll"}

@@ -35,7 +35,7 @@ FORMAT = 1
 # What `save` can write, for checking a folder before the run.
 RUN_FILES = (
     *("result.json", "report.html", "equity.csv", "positions.csv", "forecasts.csv"),
-    *("fills.csv", "orders.csv", "trades.csv", "records-*.csv"),
+    *("fills.csv", "orders.csv", "trades.csv", "levels.csv", "records-*.csv"),
 )
 
 
@@ -102,7 +102,7 @@ def flattering_settings(config: BrokerConfig) -> list[str]:
             "fill: close. Market orders traded at the very close on which they were decided, "
             "which cannot be done in practice."
         )
-    if config.commission is None and not config.slippage:
+    if not config.has_costs:
         warnings.append("Trading was free: the run file sets no commission and no slippage.")
     return warnings
 

@@ -140,6 +140,9 @@ class _Late(Strategy):
     def on_fill(self, fill: Fill, market: Market, account: Account) -> None:
         self._call(len(market) - 1, self._strategy.on_fill, fill, self._market, account)
 
+    def on_deposit(self, amount: float, market: Market, account: Account) -> None:
+        self._call(len(market) - 1, self._strategy.on_deposit, amount, self._market, account)
+
     def _call(self, end: int, method: Callable[..., None], *arguments: Any) -> None:
         self._feed.end = end
         with contextlib.suppress(OrderError):  # the price may have passed its stop meanwhile

@@ -12,6 +12,7 @@ import numpy as np
 from barwise.core.arrays import Floats
 from barwise.core.bars import FIELDS, Bars
 from barwise.core.errors import DataError, SettingError
+from barwise.core.resampling import ROLL_GAP, ROLL_SHIFT
 from barwise.data.actions import Scaling, action_scaling
 from barwise.data.anomalies import anomaly_notes, find_anomalies
 from barwise.data.bases import add_adjusted_close
@@ -171,6 +172,7 @@ def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | No
     if "roll_gap" in fields:
         if "adj_close" in fields:  # which has no gaps left to take out
             fields["roll_gap"][:, ~np.isnan(fields["adj_close"]).all(axis=0)] = 0
+        panel.extras[ROLL_GAP] = fields["roll_gap"]  # the account pays for each roll
         if options.roll == "ratio" or (not options.roll and can_roll_by_ratio(panel)):
             factor = roll_factor(panel)
             scaling = Scaling(*(factor * other for other in scaling or (1, 1, 1)))
@@ -179,12 +181,12 @@ def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | No
                 "one unit is not one contract. To order contracts, set `roll: difference`."
             )
         else:
-            shift = roll_shift(panel)
+            shift = panel.extras[ROLL_SHIFT] = roll_shift(panel)
             for table in prices:
                 table += shift
             notes.append(
-                "Rolls were adjusted by difference: profits per contract are right, "
-                "but percentage moves and values before the last roll are not."
+                "Rolls were adjusted by difference: profits and weights are right, "
+                "but percentage moves after the first roll are not."
             )
     if scaling is None:
         return None

@@ -30,7 +30,6 @@ def roll_factor(panel: Panel) -> Floats:
 
 
 def roll_shift(panel: Panel) -> Floats:
-    """What is added to prices to keep each bar's move in points: the gaps still to come."""
-    gaps_so_far = np.nancumsum(panel.fields["roll_gap"], axis=0)
-    shift: Floats = gaps_so_far[-1] - gaps_so_far
+    """What is added to prices to keep each bar's move in points: minus the gaps so far."""
+    shift: Floats = -np.nancumsum(panel.fields["roll_gap"], axis=0)
     return shift

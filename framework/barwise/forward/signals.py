@@ -6,7 +6,9 @@ import numpy as np
 
 from barwise.backtest.context import BacktestContext
 from barwise.backtest.decisions import Decision, Recorder
+from barwise.backtest.journal.tries import Journal
 from barwise.backtest.plan import make_plan
+from barwise.backtest.provenance import data_hash
 from barwise.config.runfile import RunFile
 from barwise.core.bars import Bars
 from barwise.core.calendar import DAY, PERIODS, next_time, recent_step, show_time
@@ -25,8 +27,11 @@ def signals(run_file: RunFile, now: np.datetime64 | None = None) -> dict[str, An
     notes = []
     if end := run_file.settings().end:
         notes.append(f"end: {end} is ignored, since signals come from the newest bar.")
-    plan = make_plan(run_file.with_values({"end": None, "benchmark": None}))
+    plan = make_plan(run_file.with_values({"end": None, "benchmark": None, "holdout": None}))
     bars = plan.context.bars
+    if run_file.settings().holdout is not None:
+        notes.append("The hold-out is used, since signals come from the newest bar.")
+        Journal(run_file, plan.context, data_hash(bars)).add("signals")
     newest = show_time(bars.local_time[-1])
     age = (np.datetime64("now") if now is None else now) - bars.time[-1]
     stale = _is_stale(bars, age)

@@ -76,7 +76,7 @@ def monthly_returns(history: History) -> dict[int, list[float | None]]:
     for length in (1, 12):
         periods = months // length
         ends = np.flatnonzero(np.append(periods[1:] != periods[:-1], True))
-        worth = [history.starting_cash, *history.equity[ends].tolist()]
+        worth = [history.starting_cash, *history.growth[ends].tolist()]
         for month, before, after in zip(months[ends].tolist(), worth, worth[1:], strict=False):
             row = table.setdefault(1970 + month // 12, [None] * 13)
             row[month % 12 if length == 1 else 12] = after / before - 1 if before > 0 else None

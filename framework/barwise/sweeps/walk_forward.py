@@ -189,8 +189,8 @@ def _intended_weights(simulation: Simulation, bar: int) -> dict[str, float]:
     units = account.positions
     for order in account.open_orders:
         units[order.column] += order.units - order.filled
-    points = units * abs(bars.last_close[bar])
-    worth = simulation.broker.portfolio.instruments.in_money(points, bar, slice(None))
+    instruments = simulation.broker.portfolio.instruments
+    worth = units * instruments.notionals(bars.last_close[bar], bar, slice(None))
     return {bars.symbols[c]: float(worth[c] / account.equity) for c in units.nonzero()[0]}
 
 

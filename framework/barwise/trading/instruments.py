@@ -10,12 +10,11 @@ import numpy as np
 
 from barwise.core.arrays import Floats, forward_filled
 from barwise.core.bars import Bars
+from barwise.core.resampling import ROLL_SHIFT
 from barwise.trading.currencies import exchange_rates, quote_currency, stated_currency
 from barwise.trading.orders import DUST
 
 NO_LOT = "not a whole lot"
-# The extra column of a future that was adjusted by differences: its price less that as traded.
-ROLL_SHIFT = "roll_shift"
 
 
 @dataclass(frozen=True)

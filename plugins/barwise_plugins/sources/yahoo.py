@@ -59,8 +59,8 @@ class YahooSource(bw.DataSource):
             examples = {currency: symbol for symbol, currency in reversed(currencies.items())}
             named = ", ".join(f"{currency} ({examples[currency]})" for currency in sorted(examples))
             notes.append(
-                f"The prices are in different currencies, and are not converted: {named}. "
-                "Each return is in its own currency."
+                f"The prices are in different currencies: {named}. "
+                "A run needs their rates, as symbols like EURUSD=X or columns like EURUSD."
             )
         is_daily = self.interval == "1d"
         zones = {str(frame.index.tz) for frame in frames.values()}

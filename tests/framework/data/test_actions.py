@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import barwise as bw
-from helpers import fills, order, play, weekdays
+from helpers import fills, order, play, target, weekdays
 
 NAN = np.nan
 
@@ -147,10 +147,26 @@ SPLICED = {"Close": [100, 102, 108, 110], "RollGap": [0, 0, 5, 0], "BackAdj Clos
 
 def test_rolls_by_difference_keep_the_profit_of_a_contract():
     bars = bars_of(SPLICED, roll="difference")
-    assert (bars.close[:, 0].tolist(), bars.extras) == ([105, 107, 108, 110], {})
+    assert bars.close[:, 0].tolist() == [100, 102, 103, 105]  # no level tells of a later roll
+    assert (bars.close - bars["roll_shift"])[:, 0].tolist() == SPLICED["Close"]
     future = {"A": {"multiplier": 25, "margin": 0.1}}
     result = play(bars, order("A", 1), fill="close", instruments=future, cash=1000)
     assert result.equity.iloc[-1] == 1000 + 25 * (3 + 2)
+
+
+@pytest.mark.parametrize("roll", ["difference", "ratio"])
+def test_a_spliced_future_is_sized_as_traded_and_pays_for_its_roll(roll):
+    bars = bars_of(SPLICED, roll=roll)
+    settings = {"instruments": {"A": {"multiplier": 10, "margin": 0.1}}, "fill": "close"}
+    late = play(bars, None, None, target(A=1), cash=10_800, **settings)
+    assert late.fills[["units", "price"]].values.tolist() == [approx([10, 108])]
+    early = play(bars, target(A=1), commission={"per_trade": 3}, **settings)
+    assert early.costs == {"commission": 3, "roll": 6}
+
+
+def test_a_coarser_bar_keeps_a_roll_that_fell_within_it():
+    bars = bars_of(SPLICED, roll="difference").resample("yearly")
+    assert (bars["roll_gap"].item(), bars["roll_shift"].item()) == (5, -5)
 
 
 def test_rolls_by_ratio_keep_returns_and_are_the_default():
@@ -162,7 +178,7 @@ def test_rolls_by_ratio_keep_returns_and_are_the_default():
 
 def test_futures_that_go_negative_roll_by_difference():
     columns = {"Close": [10, -5, 0, 20], "RollGap": [0, 0, 0, 15]}
-    assert bars_of(columns).close[:, 0].tolist() == [25, 10, 15, 20]
+    assert bars_of(columns).close[:, 0].tolist() == [10, -5, 0, 5]
     with pytest.raises(bw.DataError, match=r"row 1: .*roll: difference"):
         bars_of(columns, roll="ratio")
     with pytest.raises(bw.SettingError, match="no roll gaps"):

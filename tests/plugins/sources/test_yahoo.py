@@ -86,7 +86,7 @@ def test_the_end_is_inclusive_and_markets_keep_their_dates(load):
     assert (bars.close / bars.share_factor)[:, 1] == pytest.approx([102, 102, 100, 100])
     assert (bars.currencies, bars.extras) == ({"AAPL": "USD", "7203.T": "JPY"}, {})
     (note,) = bars.notes
-    assert "not converted: JPY (7203.T), USD (AAPL)" in note
+    assert "different currencies: JPY (7203.T), USD (AAPL)" in note
 
 
 def test_the_volume_of_a_coin_is_in_coins(load):
