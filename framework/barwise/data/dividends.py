@@ -19,6 +19,11 @@ _REMEDY = (
     "To adjust from the dividends, set `columns: {adj_close: null}`. "
     "To believe the adjusted close, set `columns: {dividend: null}`."
 )
+_UNEARNED = (
+    "If the closes include the dividends, set `already_adjusted: all`. If the column is no cash "
+    "paid on that day, such as a yearly rate, set `columns: {dividend: null}`. If they are paid "
+    "even so, set `already_adjusted: nothing`."
+)
 
 
 def refuse_unearned_dividends(
@@ -26,21 +31,27 @@ def refuse_unearned_dividends(
 ) -> None:
     """`level` is the close without its splits, and `payout` the dividend as a share of it."""
     years = np.diff(panel.time, prepend=panel.time[:1]) / YEAR
-    doubted = []
+    closes, doubted, unrounded = panel.fields["close"], [], {}
     for column in np.flatnonzero(judged & (payout > 0).any(axis=0)).tolist():
-        shown, error = _share_shown(level[:, column], payout[:, column], MAX_DRIFT * years)
-        if error < 0.2 and shown < min(0.3, 0.75 - 3 * error):
+        paid = payout[:, column]
+        shown, error = _share_shown(level[:, column], paid, MAX_DRIFT * years)
+        if _is_clearly_unshown(shown, error):
+            _refuse(panel, column, paid, f"does not fall by its dividends. {_UNEARNED}")
+        if _is_in_cents_since(closes[:, column], int(np.flatnonzero(paid)[-1])):
             _refuse(
-                panel,
-                column,
-                payout[:, column],
-                "does not fall by its dividends, here or overall. If the closes include them, set "
-                "`already_adjusted: all`. If the column is no cash paid on that day, such as a "
-                "yearly rate, set `columns: {dividend: null}`. If they are paid even so, set "
-                "`already_adjusted: nothing`.",
+                panel, column, paid, f"is in whole cents only since its last dividend. {_UNEARNED}"
             )
-        if shown < 0.5 - error / 2 and not is_in_cents(panel.fields["close"][:, column]):
-            doubted.append(panel.symbols[column])
+        if not is_in_cents(closes[:, column]):
+            unrounded[column] = shown, error**-2
+            if shown < 0.5 - error / 2:
+                doubted.append(panel.symbols[column])
+    # A vendor treats all symbols alike, and together they tell what one alone cannot.
+    if weight := sum(weight for _, weight in unrounded.values()):
+        shown = sum(shown * weight for shown, weight in unrounded.values()) / weight
+        if _is_clearly_unshown(shown, weight**-0.5):
+            column = min(unrounded, key=unrounded.__getitem__)
+            problem = f"and the others, taken together, do not fall by their dividends. {_UNEARNED}"
+            _refuse(panel, column, payout[:, column], problem)
     if doubted:
         notes.append(
             f"Dividends were added to the closes of {listed(doubted)}, which hardly fall by them "
@@ -78,6 +89,17 @@ def is_in_cents(prices: Floats) -> Flags:
     cents = prices * 100
     is_off: Flags = np.logical_or.reduce(abs(cents - np.round(cents)) > 2e-7 * abs(cents))
     return ~is_off
+
+
+def _is_in_cents_since(close: Floats, row: int) -> bool:
+    """Adjusting back for a dividend leaves the closes from its ex-date on as they were traded."""
+    before, since = (part[~np.isnan(part)] for part in (close[:row], close[row:]))
+    is_rounded = is_in_cents(before[np.newaxis, -10:])
+    return min(len(before), len(since)) >= 10 and bool(is_in_cents(since) and is_rounded.sum() < 3)
+
+
+def _is_clearly_unshown(shown: float, error: float) -> bool:
+    return error < 0.2 and shown < min(0.3, 0.75 - 3 * error)
 
 
 def _share_shown(level: Floats, payout: Floats, drift: Floats | float) -> tuple[float, float]:

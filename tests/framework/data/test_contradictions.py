@@ -51,6 +51,27 @@ def test_closes_that_may_include_their_dividends_are_noted():
     assert "already_adjusted: all" in bars_of({"Close": close, "Dividend": dividend}).notes[0]
 
 
+def test_closes_that_were_adjusted_back_for_a_small_dividend():
+    traded, dividend = WALK.round(2), np.where(np.arange(500) == 400, 0.31, 0)
+    adjusted = traded * np.where(np.arange(500) < 400, 1 - 0.31 / traded[399], 1)
+    with pytest.raises(bw.DataError, match="whole cents only since its last dividend"):
+        bars_of({"Close": adjusted, "Dividend": dividend})
+    assert not bars_of({"Close": traded, "Dividend": dividend}).notes
+
+
+def test_many_symbols_together_show_that_they_include_their_dividends():
+    bars = random_walk(500, 60)
+    earned = pd.DataFrame(bars.close, bars.index, bars.symbols)
+    payout = np.where(np.arange(500) % 60 == 30, 0.005, 0)[:, np.newaxis]
+
+    def read(close):
+        return bw.Bars.from_frame(pd.concat({"Close": close, "Dividend": close * payout}, axis=1))
+
+    with pytest.raises(bw.DataError, match="taken together, do not fall"):
+        read(earned)
+    assert read(earned / np.cumprod(1 + payout, axis=0)).close == approx(earned.to_numpy())
+
+
 def test_a_money_fund_pays_daily_without_falling():
     bars = bars_of({"Close": np.ones(500), "Dividend": 0.0002})
     assert bars.close[-1, 0] == approx(1.0002**499)
