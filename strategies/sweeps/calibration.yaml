@@ -1,5 +1,6 @@
 # The best of 400 moving-average pairs on a random walk, without costs. calibration.py repeats it.
 data: {source: "calibration.py:Simulated", seed: 0}
+journal: false # each market stands alone
 strategies:
   sma_crossover: {}
 sweep:
