@@ -55,12 +55,12 @@ def test_a_rate_that_cannot_be_right_is_refused(rate, words):
 @pytest.mark.parametrize("side", [1, -1])
 def test_funding_is_paid_by_those_who_hold_at_each_funding_time(side):
     time = [f"2024-01-01T{hour:02}" for hour in (6, 7, 8, 9)] + ["2024-01-02T00"]
-    rates = [0.5, 0.5, 0.001, np.nan, -0.002]
+    rates = [0.5, 0.5, 0.001, np.nan, -0.005]
     bars = make_bars(time=time, A=[100] * 5).replace(extras={"rate": rates})
     result = play(
         bars, order("A", 10 * side), instruments={"A": {"margin": 0.1, "funding": "rate"}}
     )
-    assert result.costs["funding"] == approx(side * (1 - 2 * 2))
+    assert result.costs["funding"] == approx(side * (1 + 1 - 5))  # 16:00 has the rate of 8:00
 
 
 @pytest.mark.parametrize(("units", "cost"), [(1000, -20), (-1000, 30)])

@@ -9,8 +9,7 @@ import numpy as np
 
 from barwise.core.arrays import Floats, backward_filled, forward_filled
 from barwise.core.bars import Bars
-
-QUOTES = ("bid", "ask")  # extra columns that move along with the close
+from barwise.core.quotes import quotes
 
 
 class Mirror:
@@ -62,17 +61,13 @@ class Mirror:
         open, high, low, close = (self._price(each) for each in (open, high, low, close))
         with np.errstate(divide="ignore", invalid="ignore"):
             scale = np.where(self._in_logs, close / bars.close, 1)
-        quotes = {
-            name: close + (bars.extras[name] - bars.close) * scale
-            for name in QUOTES
-            if name in bars.extras
-        }
+        moved = {name: close + (own - bars.close) * scale for name, own in quotes(bars).items()}
         return bars.replace(
             open=np.where(bars.opened, open, np.nan) if bars.has_opens else None,
             high=np.maximum(high, np.maximum(open, close)),  # against rounding
             low=np.minimum(low, np.minimum(open, close)),
             close=close,
-            extras=bars.extras | quotes,
+            extras=bars.extras | moved,
         )
 
     def _level(self, prices: Floats) -> Floats:

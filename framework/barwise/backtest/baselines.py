@@ -53,7 +53,7 @@ class Baseline:
         context, prices = scenario.applied_to(self.context), None
         if self.name == BENCHMARK:
             given = self.context.settings.benchmark
-            prices = benchmark_prices(given, context.bars, context.opened, context.first)
+            prices = benchmark_prices(given, context.bars, context.config, context.first)
             if signs is not None and not isinstance(given, str | int | float):
                 series = Bars(context.bars.time[context.opened :], [BENCHMARK], prices)
                 prices = Mirror(series, 1, len(series)).bars(signs).close[:, 0]

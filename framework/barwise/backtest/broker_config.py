@@ -8,9 +8,8 @@ from typing import Any
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
 from barwise.config.validation import under
-from barwise.core.bars import Bars
+from barwise.core.bars import ROLL_GAP, Bars
 from barwise.core.errors import SettingError, suggest
-from barwise.core.resampling import ROLL_GAP
 from barwise.simulator.config import BrokerConfig
 from barwise.simulator.costs import Commission
 from barwise.simulator.deposits import Deposits

@@ -136,7 +136,7 @@ class BacktestContext:
         with under("benchmark"):
             if isinstance(benchmark, Mapping):
                 benchmark = load_data(benchmark, self.registry)
-            return benchmark_prices(benchmark, self.bars, self.opened, self.first)
+            return benchmark_prices(benchmark, self.bars, self.config, self.first)
 
 
 def _extra_metrics(uses: list[str], registry: Registry) -> dict[str, Any]:

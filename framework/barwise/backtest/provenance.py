@@ -40,6 +40,8 @@ def data_hash(bars: Bars) -> str:
         if table is not None:
             # NaN has many spellings.
             digest.update(np.ascontiguousarray(np.where(np.isnan(table), np.inf, table)).data)
+    for given in bars.updates.values():
+        digest.update(given.time.tobytes() + given.values.tobytes())
     return digest.hexdigest()
 
 

@@ -9,6 +9,7 @@ from barwise.core.arrays import Floats, Indices, Times
 from barwise.core.bars import Bars
 from barwise.core.calendar import DAY, bar_length, period_numbers, period_of, show_time
 from barwise.core.errors import SettingError, suggest
+from barwise.simulator.config import BrokerConfig
 
 
 def scored_range(bars: Bars, start: str | None, end: str | None) -> tuple[int, int]:
@@ -25,12 +26,12 @@ def scored_range(bars: Bars, start: str | None, end: str | None) -> tuple[int, i
     return first, stop
 
 
-def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Floats:
-    """The benchmark's latest close at each of `bars` from `opened` on.
+def benchmark_prices(benchmark: Any, bars: Bars, config: BrokerConfig, first: int) -> Floats:
+    """What the benchmark is worth, in the account's currency, at each close since it opened.
 
     If the account opened before the first scored bar, the series starts where it could first buy.
     """
-    column = 0
+    column, opened = 0, config.opening_bar(first)
     if isinstance(benchmark, str | int | float):
         symbol = str(benchmark)
         if symbol not in bars.symbols:
@@ -48,7 +49,7 @@ def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Flo
         time, wanted = benchmark.local_time, bars.local_time[opened:]
     if bar_length(bars.local_time) >= DAY:  # such a bar closes at the end of its date
         time = benchmark.trading_day
-    priced = ~np.isnan(benchmark.close[:, column])
+    priced = np.flatnonzero(~np.isnan(benchmark.close[:, column]))
     time, opens, close = (
         time[priced],
         benchmark.open[priced, column],
@@ -58,19 +59,35 @@ def benchmark_prices(benchmark: Any, bars: Bars, opened: int, first: int) -> Flo
     if benchmark is not bars and len(close) > 1:
         rows = _by_period(bars, opened, time, close, rows)
     prices: Floats = close[rows] if len(close) else np.zeros(1)
+    quoted_on = rows.clip(0)
     if opened < first and rows[0] < rows[1]:
+        quoted_on[0] = rows[0] + 1
         # Where the data has no opens, the first orders fill at the close.
         prices[0] = opens[rows[0] + 1] if bars.opened[first].any() else prices[1]
         rows[0] = max(rows[0], 0)
     # Carrying a price over a holiday is fine. Over a week, or on most bars, it distorts beta.
     is_stale = rows[0] < 0 or wanted[-1] - time[rows[-1]] > max(7 * DAY, bar_length(time))
-    if is_stale or len(np.unique(rows)) < 0.6 * len(rows) or (prices <= 0).any():
+    is_unfit = is_stale or len(np.unique(rows)) < 0.6 * len(rows)
+    if not is_unfit:
+        prices = _held(benchmark, column, priced[quoted_on], prices, config)
+    if is_unfit or not (prices > 0).all():
         raise SettingError(
             (),
             f"it needs positive prices from {show_time(wanted[0])} to {show_time(wanted[-1])}, "
             "about as frequent as the data's. Give a longer series, or move start and end.",
         )
     return prices
+
+
+def _held(bars: Bars, column: int, rows: Indices, prices: Floats, config: BrokerConfig) -> Floats:
+    """What holding it with all of the equity grows to, through rolls and exchange rates."""
+    instruments = config.instruments_of(bars, int(rows[0]))
+    if not instruments.varies:
+        return prices
+    sizes = instruments.notionals(prices, rows, column)
+    sizes[prices <= instruments.shifts(rows, column)] = np.nan
+    growth = 1 + np.diff(instruments.values(prices, rows, column)) / sizes[:-1]
+    return np.cumprod(np.append(sizes[0], growth))
 
 
 def _by_period(bars: Bars, opened: int, time: Times, close: Floats, by_date: Indices) -> Indices:

@@ -12,12 +12,16 @@ from barwise.core.arrays import AnyArray, Flags, Floats, Indices, Times, forward
 from barwise.core.calendar import next_time, on_clock, show_time
 from barwise.core.errors import DataError, suggest
 from barwise.core.sessions import Sessions
+from barwise.core.updates import Updates
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import ArrayLike
 
 FIELDS = ("open", "high", "low", "close", "volume")
+# The extra columns of a spliced future: each roll's gap, and what adjusting for the gaps by
+# differences has added to the price.
+ROLL_GAP, ROLL_SHIFT = "roll_gap", "roll_shift"
 
 
 class Bars:
@@ -37,6 +41,7 @@ class Bars:
         members: Where a symbol belongs to the universe. None means always.
         share_factor: Shares as traded per unit of these adjusted prices. None means one.
         extras: Further columns, such as a fundamental, read as `bars["name"]`.
+        updates: For the extra columns whose values were carried or merged, those that were given.
         labels: For each extra column of groups, the text that 0, 1, 2 and so on stand for.
         currencies: The currency of each symbol's prices, where the source tells.
         sessions: The exchange's sessions, if the data has a `calendar`.
@@ -57,6 +62,7 @@ class Bars:
         members: ArrayLike | None = None,
         share_factor: ArrayLike | None = None,
         extras: Mapping[str, ArrayLike] | None = None,
+        updates: Mapping[str, Updates] | None = None,
         labels: Mapping[str, Sequence[str]] | None = None,
         currencies: Mapping[str, str] | None = None,
         sessions: Sessions | None = None,
@@ -65,6 +71,7 @@ class Bars:
         self.time: Times = _time_axis(time)
         self.symbols = _symbol_axis(symbols)
         self.timezone = timezone
+        self.updates = dict(updates or {})
         self.labels = {name: tuple(texts) for name, texts in (labels or {}).items()}
         self.currencies = dict(currencies or {})
         self.sessions = sessions
@@ -215,6 +222,19 @@ class Bars:
 
         return completed(self, period, compute, stamped)
 
+    def given(self, name: str) -> Updates:
+        """The values of an extra column, each once."""
+        return self.updates.get(name) or Updates.of(self[name], self.time, self.symbols)
+
+    def totals(self, name: str) -> Floats:
+        """An extra column as amounts: the sum of those that came with each bar, or NaN."""
+        own = self.updates.get(name)
+        return own.totals(self.time, self.symbols) if own else self[name]
+
+    def fresh(self, name: str) -> Floats:
+        """An extra column, but NaN where its value was only carried forward."""
+        return np.where(np.isnan(self.totals(name)), np.nan, self[name])
+
     def head(self, count: int) -> Bars:
         """The first `count` bars, sharing this object's memory."""
         if count >= len(self):
@@ -224,6 +244,9 @@ class Bars:
             if isinstance(value, np.ndarray) or name == "index":
                 setattr(part, name, value[:count])
         part.extras = {name: table[:count] for name, table in self.extras.items()}
+        part.updates = {
+            name: own.chosen(own.seen <= part.time[-1]) for name, own in self.updates.items()
+        }
         part._next_time = self.time[count]
         return part
 
@@ -242,6 +265,7 @@ class Bars:
             time=self.time[rows],
             symbols=[self.symbols[column] for column in columns],
             extras={name: table[cells] for name, table in self.extras.items()},
+            updates=self.updates,
             **{name: table[cells] for name, table in tables.items() if table is not None},
         )
 
@@ -256,6 +280,10 @@ class Bars:
         kept = {name: getattr(self, name) for name in (*names, *facts)}
         if "open" not in changes:
             kept["open"] = self.real_open if self.has_opens else None
+        extras = changes.get("extras", self.extras) or {}
+        kept["updates"] = {
+            name: own for name, own in self.updates.items() if extras.get(name) is self.extras[name]
+        }
         changed = Bars(**kept | changes)
         changed._next_time = None if "time" in changes else self._next_time
         return changed

@@ -14,9 +14,6 @@ from barwise.core.errors import DataError
 if TYPE_CHECKING:
     from barwise.core.bars import Bars
 
-# The extra columns of a spliced future: each roll's gap, and what adjusting for the gaps by
-# differences has added to the price.
-ROLL_GAP, ROLL_SHIFT = "roll_gap", "roll_shift"
 _UNITS = {"s": 10**6, "min": 60 * 10**6, "h": 3600 * 10**6}
 _ALIASES = {"hourly": "1h", "1d": "daily", "1w": "weekly", "1wk": "weekly", "1mo": "monthly"}
 
@@ -79,9 +76,6 @@ class Periods:
             sessions = replace(fine.sessions, step=np.timedelta64(self.step, "us") or DAY)
         # A close that stood in for the open would give limit orders a gap that never was.
         opens = self.first(np.where(fine.opened | np.isnan(fine.close), fine.open, np.inf))
-        extras = {name: self.last(values) for name, values in fine.extras.items()}
-        if ROLL_GAP in extras:
-            extras[ROLL_GAP] = np.add.reduceat(np.nan_to_num(fine.extras[ROLL_GAP]), self.starts)
         # Orders fill at the open, so membership and the share factor are those of the open.
         return fine.replace(
             time=self.time,
@@ -94,7 +88,7 @@ class Periods:
             volume=np.where(has_volume, volume, np.nan),
             members=None if fine.members is None else fine.members[self.starts],
             share_factor=None if fine.share_factor is None else self.first(fine.share_factor),
-            extras=extras,
+            extras={name: self.last(values) for name, values in fine.extras.items()},
         )
 
 
@@ -102,7 +96,13 @@ def resample(bars: Bars, period: str, stamped: str) -> Bars:
     periods = Periods(bars, period, stamped)
     if periods.step and len(bars) > 1 and np.diff(bars.time.view(np.int64)).min() > periods.step:
         raise DataError(f"The bars are already coarser than {period}. Choose a longer period.")
-    return periods.bars(bars)
+    updates = {}
+    for name in bars.extras:
+        given = bars.given(name)
+        given = given.chosen(given.seen <= bars.time[-1])
+        seen = periods.lasts.searchsorted(bars.time.searchsorted(given.seen))
+        updates[name] = given._replace(seen=periods.time[seen])
+    return periods.bars(bars).replace(updates=updates)
 
 
 def completed(

@@ -27,7 +27,9 @@ def with_sessions(bars: Bars, name: str, stamped: str) -> Bars:
         problem = "it needs daily or finer bars, and these are coarser. Remove the key."
         raise SettingError(("calendar",), problem)
     if step < DAY:
-        bars = bars.replace(time=_in_utc(bars, sessions.timezone), timezone=sessions.timezone)
+        time = _in_utc(bars, sessions.timezone)
+        updates = {name: own.moved(bars.time, time) for name, own in bars.updates.items()}
+        bars = bars.replace(time=time, timezone=sessions.timezone, updates=updates)
     sessions = replace(sessions, step=step, stamped=stamped)
     is_inside = sessions.hold(bars.time)
     notes = list(bars.notes)
@@ -36,7 +38,8 @@ def with_sessions(bars: Bars, name: str, stamped: str) -> Bars:
         first = show_time(bars.local_time[is_inside.argmin()])
         count = np.count_nonzero(~is_inside)
         notes.append(f"Times when {name} was closed were left out: {count:,}, the first {first}.")
-        bars = bars.taken(np.flatnonzero(is_inside))
+        updates = {name: bars.given(name) for name in bars.extras}  # a deposit is paid even so
+        bars = bars.taken(np.flatnonzero(is_inside)).replace(updates=updates)
     own = sessions.numbers(bars.time)
     if len(missing := np.setdiff1d(np.arange(own[0], own[-1]), own)):
         days = listed([show_time(day) for day in sessions.days[missing]])

@@ -10,6 +10,7 @@ from barwise.core.bars import Bars
 from barwise.core.calendar import DAY, DAY_MICROS, bar_length, show_time
 from barwise.core.errors import DataError, SettingError
 from barwise.core.memory import require_memory
+from barwise.core.updates import Updates
 from barwise.data.membership import symbol_columns
 from barwise.data.options import Join
 from barwise.data.parsing.times import Stamps
@@ -43,26 +44,35 @@ def with_join(bars: Bars, join: Join, stamped: str) -> Bars:
             raise DataError(
                 f"{source} has text under symbols. Give it a column of symbols instead."
             )
-        joined = {name: np.full(bars.shape, np.nan)}
+        joined, parts = {name: np.full(bars.shape, np.nan)}, []
         for values, column in zip(table.values.values(), named, strict=True):
             if column >= 0:
-                joined[name][:, [column]] = _as_of(bars, table, spans, None, name, values)
+                joined[name][:, [column]], own = _as_of(bars, table, spans, None, name, values)
+                parts.append((own.time, own.seen, own.values, own.codes + column))
+        time, seen, values, codes = map(np.concatenate, zip(*parts, strict=True))
+        updates = {name: Updates(time, seen, values, codes, bars.symbols)}
     else:
         columns = None if table.symbols is None else _columns(bars, table)
         width = 1 if columns is None else len(bars.symbols)
         size = 8 * len(bars) * width * (len(table.values) + 3)
         require_memory(size, f"Joining {source}", "Choose fewer columns with `keep`.")
-        joined = {
-            name: _as_of(bars, table, spans, columns, name, values)
-            for name, values in table.values.items()
-        }
+        joined, updates = {}, {}
+        for name, values in table.values.items():
+            joined[name], updates[name] = _as_of(bars, table, spans, columns, name, values)
     notes += _coverage_notes(bars, joined, source)
     if taken := [name for name in joined if join.prefix + name in bars.extras]:
         problem = f"the data already has a column {join.prefix + taken[0]!r}, as {source} does."
         raise SettingError((), f"{problem} Set `prefix`, or choose other columns with `keep`.")
     extras = {join.prefix + n: np.broadcast_to(v, bars.shape) for n, v in joined.items()}
     labels = {join.prefix + name: table.labels[name] for name in joined if name in table.labels}
-    return bars.replace(extras=bars.extras | extras, labels=bars.labels | labels, notes=notes)
+    if table.stamps is None:  # a constant is never stale
+        updates = {}
+    return bars.replace(
+        extras=bars.extras | extras,
+        updates=bars.updates | {join.prefix + name: own for name, own in updates.items()},
+        labels=bars.labels | labels,
+        notes=notes,
+    )
 
 
 def _sheet(join: Join) -> Sheet:
@@ -99,7 +109,8 @@ def _spans(bars: Bars, table: SideTable, join: Join, stamped: str) -> Spans:
     is_midnight = local.view(np.int64) % DAY_MICROS == 0
     are_dates = bool(is_midnight[table.is_data].all())
     is_daily = not bars.timezone and not (bars.time.view(np.int64) % DAY_MICROS).any()
-    if is_daily and (are_dates or not bars.sessions):
+    are_own_dates = are_dates and join.timezone in (None, bars.sessions and bars.sessions.timezone)
+    if is_daily and (are_own_dates or not bars.sessions):
         # With no calendar, the hour of the close is unknown. So a time of day waits for the next.
         closes, time = bars.time, local if are_dates else local + is_midnight * INSTANT
     else:
@@ -158,9 +169,9 @@ def _later(time: Times, length: str | None) -> Times:
 
 def _as_of(
     bars: Bars, table: SideTable, spans: Spans, columns: Indices | None, name: str, values: Floats
-) -> Floats:
+) -> tuple[Floats, Updates]:
     """Time x symbol, or one column if the values have no symbols."""
-    width = 1 if columns is None else len(bars.symbols)
+    width, symbols = (1, None) if columns is None else (len(bars.symbols), bars.symbols)
     columns = np.zeros(len(values), np.intp) if columns is None else columns
     periods = np.zeros(len(values)) if table.periods is None else np.nan_to_num(table.periods)
     rows = np.flatnonzero(table.is_data & ~np.isnan(values) & (columns >= 0))
@@ -169,6 +180,7 @@ def _as_of(
         [key[rows[1:]] == key[rows[:-1]] for key in (columns, spans.time, periods)]
     )
     _refuse_conflicts(table, name, rows, is_repeat & (values[rows[1:]] != values[rows[:-1]]))
+    rows = np.delete(rows, np.flatnonzero(is_repeat))
     if table.periods is not None:  # a restatement of an old period does not replace a newer one
         newest = pd.Series(periods[rows]).groupby(columns[rows]).cummax().to_numpy()
         rows = rows[periods[rows] == newest]
@@ -177,7 +189,10 @@ def _as_of(
     np.fmax.at(latest, (spans.first[rows], columns[rows]), np.arange(len(rows)))
     latest = np.nan_to_num(forward_filled(latest), nan=-1).astype(np.intp)
     is_fresh = np.arange(len(bars))[:, np.newaxis] < np.append(spans.stop[rows], 0)[latest]
-    return np.where(is_fresh, np.append(values[rows], np.nan)[latest], np.nan)
+    given = Updates(
+        spans.time[rows], bars.time[spans.first[rows]], values[rows], columns[rows], symbols
+    )
+    return np.where(is_fresh, np.append(values[rows], np.nan)[latest], np.nan), given
 
 
 def _refuse_conflicts(table: SideTable, name: str, rows: Indices, differs: Flags) -> None:

@@ -1,7 +1,7 @@
 """From rows to arrays, time x symbol."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from barwise.core.arrays import AnyArray, Flags, Floats, Indices, Times, previou
 from barwise.core.calendar import show_time
 from barwise.core.errors import DataError
 from barwise.core.memory import require_memory
+from barwise.core.updates import Updates
 from barwise.data.parsing.rows import Rows, counted
 
 WORKING_ARRAYS = 6  # beyond one for each column, for adjusting and checking
@@ -25,6 +26,7 @@ class Panel:
     extras: dict[str, Floats]
     rows: Rows
     row_at: AnyArray  # the row behind each cell, or -1
+    updates: dict[str, Updates] = field(default_factory=dict)
 
     def refuse(self, wrong: AnyArray, problem: str) -> None:
         if wrong.any():
@@ -39,8 +41,10 @@ class Panel:
 def carry_extras_to_bars(panel: Panel) -> None:
     """A value dated where its symbol has no bar, as on a weekend, goes to the next bar."""
     is_priced = ~np.isnan(panel.fields["close"])
-    for table in panel.extras.values():
+    for name, table in panel.extras.items():
         columns = np.flatnonzero((~is_priced & ~np.isnan(table)).any(axis=0))
+        if len(columns):
+            panel.updates[name] = Updates.of(table, panel.time, panel.symbols)
         own, priced = table[:, columns], is_priced[:, columns]
         # Each bar ends the wait of the values before it.
         waiting = previous(np.where(priced, np.inf, own))

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from barwise.core.arrays import Floats
-from barwise.core.bars import FIELDS, Bars
+from barwise.core.bars import FIELDS, ROLL_GAP, ROLL_SHIFT, Bars
 from barwise.core.errors import DataError, SettingError
-from barwise.core.resampling import ROLL_GAP, ROLL_SHIFT
 from barwise.data.actions import Scaling, action_scaling
 from barwise.data.anomalies import anomaly_notes, find_anomalies
 from barwise.data.bases import add_adjusted_close
@@ -208,5 +207,6 @@ def _bars(panel: Panel, share_factor: Floats | None) -> Bars:
         timezone=panel.rows.zone,
         share_factor=None if share_factor is None else share_factor[rows],
         extras={name: table[rows] for name, table in panel.extras.items()},
+        updates=panel.updates,
         labels=panel.rows.labels,
     )

@@ -25,7 +25,6 @@ from barwise.simulator.open_trades import Entries
 from barwise.simulator.resting import RestingOrders
 from barwise.simulator.tape import Tape
 from barwise.trading.broker import Quote
-from barwise.trading.instruments import instruments_of
 from barwise.trading.orders import (
     AT_MARKET,
     MARKET_ON_CLOSE,
@@ -55,9 +54,7 @@ class SimulatedBroker:
     def __init__(self, bars: Bars, config: BrokerConfig, delisted: Indices, first: int) -> None:
         self.bars = bars
         self.config = config
-        instruments = instruments_of(
-            bars, config.instruments, config.leverage, config.lot, config.currency, first
-        )
+        instruments = config.instruments_of(bars, first)
         self.tape = Tape(bars, instruments, on_touch=config.limit_fills == "touch")
         self.costs = CostModel(self.tape, config)
         self.ledger = Ledger(bars, instruments, config.cash, len(self.costs.kinds))

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from barwise.core.bars import Bars
 from barwise.simulator.costs import TradingCosts
 from barwise.simulator.deposits import Deposits
 from barwise.simulator.holding import HoldingCost
-from barwise.trading.instruments import Instrument
+from barwise.trading.instruments import Instrument, Instruments, instruments_of
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,6 @@ class BrokerConfig(TradingCosts):
     def opening_bar(self, first: int) -> int:
         """The bar on which orders can first be placed, if `first` is the first that is scored."""
         return first if self.fill_at_close else max(first - 1, 0)
+
+    def instruments_of(self, bars: Bars, first: int) -> Instruments:
+        return instruments_of(bars, self.instruments, self.leverage, self.lot, self.currency, first)

@@ -7,7 +7,7 @@ import numpy as np
 from barwise.core.bars import Bars
 from barwise.core.calendar import period_ends, show_time
 from barwise.core.errors import DataError
-from barwise.simulator.rates import one_series
+from barwise.simulator.rates import column_named, one_series
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,10 @@ class Deposits:
     def by_bar(self, bars: Bars) -> dict[int, float]:
         """What is paid at each close. Whether the newest bar ends a period is not known yet."""
         if isinstance(self.amount, str):
-            amounts = np.nan_to_num(one_series(bars, self.amount))
+            table = column_named(bars, self.amount)
+            if self.schedule is None:
+                table = bars.totals(self.amount)
+            amounts = np.nan_to_num(one_series(bars, self.amount, table))
         else:
             amounts = np.full(len(bars), self.amount)
         if self.is_periodic:

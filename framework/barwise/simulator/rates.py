@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from barwise.core.arrays import Floats, forward_filled
+from barwise.core.arrays import Floats, Times, forward_filled
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 from barwise.core.errors import DataError, suggest
@@ -47,9 +47,19 @@ class Rates:
             return self._common[bar:]
         return np.full(len(self._bars) - bar, rate)
 
+    def as_of(self, times: Times, column: int) -> Floats:
+        """A symbol's latest rate at each of these times, which need not be those of bars."""
+        if not isinstance(self._rate, str):
+            return np.full(len(times), self._rate)
+        given = self._bars.given(self._rate)
+        if given.symbols is not None:
+            given = given.chosen(given.columns(self._bars.symbols) == column)
+        rates: Floats = np.append(np.nan, given.values)[given.time.searchsorted(times, "right")]
+        return rates
+
     @cached_property
     def _common(self) -> Floats:
-        rates = forward_filled(one_series(self._bars, str(self._rate)))
+        rates = forward_filled(one_series(self._bars, str(self._rate), self._bars[str(self._rate)]))
         if (np.abs(rates) >= 1).any():
             raise self._in_percent()
         return rates
@@ -69,9 +79,8 @@ def column_named(bars: Bars, name: str) -> Floats:
     return bars.extras[name]
 
 
-def one_series(bars: Bars, name: str) -> Floats:
+def one_series(bars: Bars, name: str, table: Floats) -> Floats:
     """A column that belongs to the account, on the rows of any or all of the symbols."""
-    table = column_named(bars, name)
     series: Floats = np.fmax.reduce(table, axis=1)
     if (differs := series > np.fmin.reduce(table, axis=1)).any():
         raise DataError(

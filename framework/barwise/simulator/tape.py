@@ -7,7 +7,7 @@ import numpy as np
 
 from barwise.core.arrays import Floats, forward_filled
 from barwise.core.bars import Bars
-from barwise.core.errors import DataError
+from barwise.core.quotes import quotes
 from barwise.trading.instruments import Instruments
 from barwise.trading.orders import AT_CLOSE, DUST, Order
 
@@ -87,17 +87,10 @@ class Tape:
 
 
 def _half_spreads(bars: Bars, instruments: Instruments) -> dict[float, Floats]:
-    """From the extra columns `bid` and `ask`. A quote on the wrong side of the close costs none."""
-    given = [name for name in ("bid", "ask") if name in bars.extras]
-    if not given:
+    """A quote on the wrong side of the close costs nothing. A bar with none has the last spread."""
+    if not (given := quotes(bars)):
         return {}
-    if len(given) == 1:
-        raise DataError(
-            f"The data has a column '{given[0]}', but only one of bid and ask. "
-            "Add the other, or rename this one."
-        )
-    # Zero is how feeds write an empty side of the book.
-    bid, ask = (np.where(bars[name] == 0, np.nan, bars[name]) for name in given)
+    bid, ask = given.values()
     # Quotes may be as traded where the prices are adjusted. They lie around one of the two.
     traded, middle = instruments.traded_prices(bars.close, *[slice(None)] * 2), (bid + ask) / 2
     as_traded = np.nansum(abs(middle - traded), axis=0) < np.nansum(

@@ -70,17 +70,15 @@ class _Quotes:
 
     def __init__(self, bars: Bars, column: int) -> None:
         self._bars, self._column = bars, column
-        tables = {symbol: bars.close[:, [index]] for index, symbol in enumerate(bars.symbols)}
-        self._tables = {
-            re.sub(r"=X$|[^A-Z]", "", name.upper()): table
-            for name, table in (tables | bars.extras).items()
+        self._names = {
+            re.sub(r"=X$|[^A-Z]", "", name.upper()): name for name in (*bars.symbols, *bars.extras)
         }
 
     def derived(self, base: str, quote: str) -> Floats | None:
         """The rate itself, its inverse, or a cross through a third currency."""
         if (rates := self._direct(base, quote)) is not None:
             return rates
-        names = [name for name in self._tables if name.startswith(base) or name.endswith(base)]
+        names = [name for name in self._names if name.startswith(base) or name.endswith(base)]
         for third in sorted(name.removeprefix(base).removesuffix(base) for name in names):
             one, other = self._direct(base, third), self._direct(third, quote)
             if one is not None and other is not None:
@@ -90,12 +88,15 @@ class _Quotes:
     def _direct(self, base: str, quote: str) -> Floats | None:
         if base == quote:
             return np.ones(len(self._bars))
-        if base + quote in self._tables:
+        if base + quote in self._names:
             return self._series(base + quote)
-        return 1 / self._series(quote + base) if quote + base in self._tables else None
+        return 1 / self._series(quote + base) if quote + base in self._names else None
 
     def _series(self, name: str) -> Floats:
-        table, time = self._tables[name], self._bars.time
+        bars, name, time = self._bars, self._names[name], self._bars.time
+        table = (
+            bars.fresh(name) if name in bars.extras else bars.close[:, [bars.symbols.index(name)]]
+        )
         own = table[:, self._column if table.shape[1] > 1 else 0]
         # A rate in a price file may stand on another symbol's rows only.
         rates = np.where(own > 0, own, np.fmax.reduce(table, axis=1))

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from barwise.core.arrays import Floats, forward_filled
-from barwise.core.bars import Bars
-from barwise.core.resampling import ROLL_SHIFT
+from barwise.core.bars import ROLL_SHIFT, Bars
 from barwise.trading.currencies import exchange_rates, quote_currency, stated_currency
 from barwise.trading.orders import DUST
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from annotated_types import Gt
+from annotated_types import Ge
 
 import barwise as bw
 
 DAYS_A_YEAR = 365
+PUBLISHED_WITHIN = np.timedelta64(59, "s")  # exchanges stamp a funding rate a moment late
 
 
 @dataclass
@@ -66,24 +67,31 @@ class Funding(bw.HoldingCost):
 
     symbol: str
     rate: bw.Rate
-    hours: Annotated[float, Gt(0)] = 8.0
+    hours: Annotated[float, Ge(0.01)] = 8.0
     kind = "funding"
 
     def prepare(self, bars: bw.Bars) -> None:
-        self._column, self._rates = _column_of(bars, self.symbol), bw.Rates(bars, self.rate)
-        passed = (bars.time - np.datetime64(0, "s")) // np.timedelta64(int(self.hours * 3600), "s")
-        self._payments = np.diff(passed, prepend=passed[0])
+        self._column, self._time = _column_of(bars, self.symbol), bars.local_time
+        epoch, step = np.datetime64(0, "us"), np.timedelta64(round(self.hours * 3600), "s")
+        first, last = (bars.time[[0, -1]] - epoch) // step
+        payments = epoch + step * np.arange(first + 1, last + 1)
+        rates = bw.Rates(bars, self.rate).as_of(payments + PUBLISHED_WITHIN, self._column)
+        self._totals = np.bincount(bars.time.searchsorted(payments), rates, len(bars))
 
     def due(self, bars: bw.Bars) -> bw.Flags:
-        is_due: bw.Flags = self._payments[: len(bars)] > 0
+        is_due: bw.Flags = self._totals[: len(bars)] != 0
         return is_due
 
     def cost(self, holdings: bw.Holdings) -> float:
         if not (value := holdings.value(self._column)):
             return 0.0
-        # A rate is published as it is paid, so it stands on the bar that follows.
-        bar = holdings.bar
-        return value * self._rates.at(bar, self._column) * int(self._payments[bar])
+        if np.isnan(total := self._totals.item(holdings.bar)):
+            when = self._time[holdings.bar - 1].astype("datetime64[m]")
+            raise bw.DataError(
+                f"The column '{self.rate}' has no value for {self.symbol} by {when}. "
+                "Give one from then on, or start later."
+            )
+        return value * float(total)
 
 
 @dataclass
@@ -118,7 +126,7 @@ class Roll(bw.HoldingCost):
     kind = "roll"
 
     def prepare(self, bars: bw.Bars) -> None:
-        self._rolls = np.nan_to_num(bars["roll_gap"]) != 0
+        self._rolls = np.nan_to_num(bars.totals("roll_gap")) != 0
 
     def due(self, bars: bw.Bars) -> bw.Flags:
         return np.asarray(self._rolls[: len(bars)].any(axis=1))

@@ -166,7 +166,7 @@ def test_a_spliced_future_is_sized_as_traded_and_pays_for_its_roll(roll):
 
 def test_a_coarser_bar_keeps_a_roll_that_fell_within_it():
     bars = bars_of(SPLICED, roll="difference").resample("yearly")
-    assert (bars["roll_gap"].item(), bars["roll_shift"].item()) == (5, -5)
+    assert (bars.totals("roll_gap").item(), bars["roll_shift"].item()) == (5, -5)
 
 
 def test_rolls_by_ratio_keep_returns_and_are_the_default():
