@@ -69,6 +69,16 @@ class VolatilityTiming(Seeded):
         return equal * np.minimum(1, 0.006 / np.maximum(risk, 1e-9))
 
 
+class InverseVariance(Seeded):
+    """Fully invested, mostly in the symbols that have moved least."""
+
+    def weights(self, market, account, equal):
+        recent = market.last_close[-20 - int(100 * self.knob) :]
+        variance = np.nan_to_num(np.diff(np.log(recent), axis=0).var(axis=0), nan=1.0)
+        weights = equal / np.maximum(variance, 1e-6)
+        return weights / weights.sum()
+
+
 class LongShortCoin(Seeded):
     def weights(self, market, account, equal):
         return equal * self.rng.choice([-0.5, 0.5], len(equal))
@@ -126,4 +136,5 @@ NO_SKILL = {
     "selling tails": SellingTails,
     "volatility timing": VolatilityTiming,
     "long-short coin": LongShortCoin,
+    "inverse variance": InverseVariance,
 }

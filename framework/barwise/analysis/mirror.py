@@ -36,9 +36,10 @@ class Mirror:
         self._means = [
             _mean(leg[self._rows], own) for leg, own in zip(self._legs, self._moves, strict=True)
         ]
-        self._unearned = np.zeros(len(bars.symbols))
         moves = (gap + session)[self._rows][:, self._in_logs]
-        self._unearned[self._in_logs] = _own_drift(moves)
+        self._risks, self._fit = _risk_model(moves)
+        self._drift = np.zeros(len(bars.symbols))
+        self._drift[self._in_logs] = _mean(moves, ~np.isnan(moves))
 
     def bars(self, signs: Floats) -> Bars:
         """The market in which the bars with a sign of -1 went the other way."""
@@ -46,12 +47,13 @@ class Mirror:
         gap, session = legs = [np.nan_to_num(leg) for leg in self._legs]
         # A symbol's own drift leaves through the leg that every bar has, unless it never moves.
         by_gap = np.abs(gap[rows]).sum(axis=0) > 0
-        for leg, mean, moves, share in zip(
-            legs, self._means, self._moves, (by_gap, ~by_gap), strict=True
-        ):
-            flipped = (leg[rows] - mean) * signs
-            # Centred again, as the real moves are: both markets then drift by just as much.
-            leg[rows] = (flipped - _mean(flipped, moves) + mean - self._unearned * share) * moves
+        flipped = [(leg[rows] - mean) * signs for leg, mean in zip(legs, self._means, strict=True)]
+        luck = [_mean(leg, moves) for leg, moves in zip(flipped, self._moves, strict=True)]
+        # The market and its risks earn what they did. Each symbol's own drift is left to chance.
+        unearned = self._own_part(self._drift - luck[0] - luck[1])
+        for number, share in enumerate((by_gap, ~by_gap)):
+            drift = self._means[number] - luck[number] - unearned * share
+            legs[number][rows] = (flipped[number] + drift) * self._moves[number]
         close = self._start + np.cumsum(gap + session, axis=0)
         open = close - session
         upper, lower = (wick.copy() for wick in self._wicks)
@@ -70,6 +72,12 @@ class Mirror:
             extras=bars.extras | moved,
         )
 
+    def _own_part(self, drifts: Floats) -> Floats:
+        """What each symbol's beta and variance do not explain. To find that part is skill."""
+        own, in_logs = np.zeros(len(drifts)), drifts[self._in_logs]
+        own[self._in_logs] = in_logs - self._risks @ (self._fit @ in_logs)
+        return own
+
     def _level(self, prices: Floats) -> Floats:
         levels: Floats = np.log(prices, out=prices.copy(), where=self._in_logs)
         return levels
@@ -85,21 +93,18 @@ def _mean(values: Floats, counted: np.ndarray) -> Floats:
     return means
 
 
-def _own_drift(moves: Floats) -> Floats:
-    """The part of each symbol's mean move that its beta and its variance do not explain.
+def _risk_model(moves: Floats) -> tuple[Floats, Floats]:
+    """Each symbol's beta and variance, and the matrix that turns drifts into what those earned.
 
-    Finding that part is skill, so it is taken out. What a tilt towards calm or bold symbols earned
-    stays in. With three symbols or fewer, nothing is left unexplained.
+    With three symbols or fewer, they explain all of the drifts.
     """
     known = ~np.isnan(moves)
     market = _mean(moves.T, known.T)[:, np.newaxis] + np.zeros_like(moves)
-    mean, market_mean = _mean(moves, known), _mean(market, known)
-    moves, market = moves - mean, market - market_mean
+    moves, market = moves - _mean(moves, known), market - _mean(market, known)
     beta = _mean(moves * market, known) / np.maximum(_mean(market**2, known), 1e-30)
-    alpha, variance = mean - beta * market_mean, _mean(moves**2, known)
-    risks = np.column_stack([np.ones(len(beta)), beta, variance / variance.max(initial=1e-30)])
-    # Weighted least squares, since a short life tells little of a drift.
-    weights = np.sqrt(known.sum(axis=0))
-    fit = np.linalg.lstsq(risks * weights[:, np.newaxis], alpha * weights)[0]
-    own: Floats = alpha - risks @ fit
-    return own
+    variance = _mean(moves**2, known)
+    variance /= variance.max(initial=1e-30)
+    risks = np.column_stack([np.ones(len(beta)), beta, variance])
+    # Weighted least squares, since a short or a wild life tells little of a drift.
+    weights = np.sqrt(known.sum(axis=0) / np.maximum(variance, 1e-6))
+    return risks, np.linalg.pinv(risks * weights[:, np.newaxis], 1e-10) * weights

@@ -40,6 +40,19 @@ def test_volatility_correlation_and_drift_stay_and_predictability_goes():
     )
 
 
+def test_a_calm_symbol_among_wild_ones_keeps_its_drift_but_for_chance():
+    volatility = np.array([0.002, 0.03, 0.03, 0.04, 0.04, 0.05, 0.05, 0.06])
+    rng = np.random.default_rng(0)
+    moves = 0.0005 + rng.normal(0, volatility, (1001, 8))
+    bars = bw.Bars(random_walk(1001).time, list("ABCDEFGH"), np.exp(moves.cumsum(axis=0)))
+    mirror = Mirror(bars, 1, 1001)
+    ends = np.log([mirror.bars(rng.choice([-1.0, 1.0], 1000)).close[-1] for _ in range(40)])
+    chance = volatility * 1000**0.5
+    assert ends[:, 0] == pytest.approx(np.log(bars.close[-1, 0]), abs=chance[0])
+    # A wild one's end varies nearly as a random walk's does.
+    assert 0.4 < np.median(ends.std(axis=0)[1:] / chance[1:]) < 1.2
+
+
 def test_a_symbols_own_drift_goes_and_the_markets_stays():
     walk = random_walk(1000, symbols=60, drift=0.001)
     bars = bw.Bars(
@@ -63,5 +76,6 @@ def test_any_market_keeps_its_history_and_its_holes(bars):
 
 def test_quotes_move_with_the_close():
     bars = random_walk(50)
-    other = Mirror(bars.replace(extras={"bid": bars.close * 0.99}), 1, 50).bars(signs(49))
+    quotes = {"bid": bars.close * 0.99, "Ask": bars.close * 1.01}
+    other = Mirror(bars.replace(extras=quotes), 1, 50).bars(signs(49))
     assert other["bid"] == pytest.approx(other.close * 0.99)

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import barwise as bw
 from barwise.backtest.journal import database
 from barwise.cli import app
-from helpers import random_walk
+from helpers import Script, random_walk, target
 
 WALK = random_walk(600, symbols=3)
 JOURNAL = Path(".barwise/journal.sqlite")
@@ -102,14 +102,22 @@ def test_near_twins_cost_less_than_unrelated_ideas(tmp_path, monkeypatch):
         (WALK, {"commission": {"rate": 0.001}}, 3),
         (bw.Bars(WALK.time, WALK.symbols[:2], WALK.close[:, :2]), {}, 3),
         (bw.Bars(WALK.time, list("XYZ"), (WALK.close * 3.7).round(3)), {}, 3),
+        (WALK.resample("weekly"), {}, 3),
+        (bw.Bars(WALK.time + np.timedelta64(16, "h"), list("XYZ"), WALK.close), {}, 3),
         (random_walk(600, symbols=3, seed=1), {}, 1),
         (bw.Bars(WALK.time, WALK.symbols, WALK.close * random_walk(600, 3, 2, 0.003).close), {}, 1),
     ],
-    ids=["start", "days", "fee", "symbol", "adjusted", "other", "correlated"],
+    ids=["start", "days", "fee", "symbol", "adjusted", "weekly", "clock", "other", "correlated"],
 )
 def test_what_is_the_same_market(bars, settings, tries):
     verdict(0), verdict(1)
     assert verdict(2, bars, **settings).tries == tries
+
+
+def test_one_symbol_of_a_wide_panel_is_the_same_market():
+    wide = random_walk(300, symbols=150)
+    bw.compare({"first": Script([target(S000=1)])}, wide)
+    assert verdict(0, wide.taken(np.arange(300), [77])).tries == 2
 
 
 def test_tries_on_other_years_do_not_count():

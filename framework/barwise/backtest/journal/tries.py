@@ -137,11 +137,11 @@ class Journal:
     def _windows(self, database: sqlite3.Connection) -> Iterator[tuple[int, AnyArray]]:
         """Those on this market, with the times at which their slices begin and end."""
         same = {self.data_sha256: True}
-        for window, data, sample, edges in database.execute(
-            "SELECT id, data, sample, edges FROM windows"
+        for window, data, symbols, sample, edges in database.execute(
+            "SELECT id, data, symbols, sample, edges FROM windows"
         ).fetchall():
             if data not in same:
-                same[data] = is_same_market(sample, self.context.all_bars)
+                same[data] = is_same_market(sample, json.loads(symbols), self.context.all_bars)
             if same[data]:
                 yield window, np.frombuffer(edges, np.int64)
 
