@@ -13,7 +13,7 @@ from barwise.backtest.window import benchmark_prices, scored_range
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
 from barwise.config.validation import under, validate
-from barwise.core.arrays import Floats
+from barwise.core.arrays import Floats, Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import periods_per_year
 from barwise.core.errors import BarwiseError, SettingError, in_plugin
@@ -119,10 +119,10 @@ class BacktestContext:
             vars(strategy)["seed"] = self.settings.seed
         return strategy
 
-    def simulation(self) -> Simulation:
+    def simulation(self, delisted: Indices | None = None) -> Simulation:
         """A new account. Cost models may keep state, so each account gets its own."""
         config = copy.deepcopy(self.config, {id(self.bars): self.bars})  # not the bars
-        return Simulation(self.all_bars, config, self.first, len(self.bars))
+        return Simulation(self.all_bars, config, self.first, len(self.bars), delisted=delisted)
 
     def _risk_free(self) -> float | Floats:
         """From a column, each return has the rate that was known when it began."""

@@ -21,7 +21,7 @@ def write_parts(parts: Iterable[pd.DataFrame], path: Path, times: pd.Series | No
     with path.open("wb") as file:
         for part in parts:
             columns = [_column(values, times) for _, values in part.items()]
-            names = [_as_text(str(name)) for name in part.columns]
+            names = [as_text(str(name)) for name in part.columns]
             options = csv.WriteOptions(include_header=file.tell() == 0)
             csv.write_csv(pa.table(columns, names=names), file, options)
 
@@ -35,7 +35,7 @@ def _column(values: pd.Series, times: pd.Series | None) -> pa.Array:
     if pd.api.types.infer_dtype(values) != "string":  # values of several types, or lists
         return pa.array([_cell(value) for value in values], pa.string())
     codes, texts = values.factorize()  # a few symbols fill millions of rows
-    cells = pa.array([_as_text(text) for text in texts], pa.large_string())
+    cells = pa.array([as_text(text) for text in texts], pa.large_string())
     return cells.take(pa.array(codes, mask=codes < 0))
 
 
@@ -54,9 +54,9 @@ def _cell(value: Any) -> str | None:
         value = value.tolist()  # NumPy would print it rounded and shortened
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
-    return str(value) if isinstance(value, Real) else _as_text(str(value))
+    return str(value) if isinstance(value, Real) else as_text(str(value))
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
     return f"'{text}" if is_formula else text

@@ -40,6 +40,7 @@ class Simulation:
     can be traded. Call `run`, once or for one strategy after another, and then `finish`.
 
     With a `state`, the account goes on from that close, on which a strategy has already decided.
+    `delisted` takes the place of the `delisting_bars` that the prices suggest.
     """
 
     def __init__(
@@ -49,13 +50,14 @@ class Simulation:
         first: int = 0,
         stop: int | None = None,
         state: AccountState | None = None,
+        delisted: Indices | None = None,
     ) -> None:
         self.bars = bars.head(len(bars) if stop is None else stop)
         self.config = config
         self.first = row_of(bars, state["time"]) if state else first
         self.opened = self.first if state else config.opening_bar(first)
         self._all_bars = bars
-        self._feed = Feed(self.bars, delisting_bars(bars))
+        self._feed = Feed(self.bars, delisting_bars(bars) if delisted is None else delisted)
         self._records = Records()
         self.market = Market(self._feed)
         self.broker = SimulatedBroker(self.bars, config, self._feed.delisted, self.opened)

@@ -7,6 +7,9 @@ import numpy as np
 from barwise.core.arrays import AnyArray, Indices, read_only
 from barwise.core.bars import Bars
 
+# A shorter silence may be a late price or a halt.
+MIN_SILENT_BARS, MIN_SILENT_TIME = 10, np.timedelta64(14, "D")
+
 
 def delisting_bars(bars: Bars) -> Indices:
     """For each symbol the bar after its last price, or `len(bars)` if it is listed to the end.
@@ -20,6 +23,14 @@ def delisting_bars(bars: Bars) -> Indices:
         if len(priced) and len(bars) - priced[-1] > np.diff(priced).max(initial=1):
             delisted[column] = priced[-1] + 1
     return delisted
+
+
+def settled_delistings(bars: Bars) -> Indices:
+    """`delisting_bars` for acting on the newest bar: a recent silence is no delisting yet."""
+    delisted = delisting_bars(bars)
+    is_recent = len(bars) - delisted < MIN_SILENT_BARS
+    is_recent |= bars.time[-1] - bars.time[delisted - 1] < MIN_SILENT_TIME
+    return np.where(is_recent, len(bars), delisted)
 
 
 def membership_exits(bars: Bars) -> list[tuple[int, int]]:
