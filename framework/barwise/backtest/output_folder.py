@@ -10,7 +10,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -28,7 +28,8 @@ Content = str | Callable[[Path], object]
 def check_folder(folder: Path, patterns: Iterable[str]) -> None:
     """Refuse, before the work starts, a folder that cannot take files named like `patterns`."""
     with _explaining(folder):
-        _earlier_files(folder, patterns)
+        with _lock(folder) if (folder / STATE).is_dir() else nullcontext():
+            _earlier_files(folder, patterns)
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
 
@@ -49,13 +50,21 @@ def write_folder(folder: Path, files: Mapping[str, Content]) -> None:
             else:
                 content(new / name)
         written = [(name, file_hash(new / name)) for name in files]
-        earlier = _earlier_files(folder, files)
-        _write_manifest(draft, [*earlier, *written])
-        _move_all(
-            [(folder / name, old / name) for name, _ in earlier]
-            + [(new / name, folder / name) for name in reversed(list(files))]
-        )
-        _write_manifest(draft, written)
+        with _lock(folder):
+            earlier = _earlier_files(folder, files)
+            _write_manifest(draft, [*earlier, *written])
+            _move_all(
+                [(folder / name, old / name) for name, _ in earlier]
+                + [(new / name, folder / name) for name in reversed(list(files))]
+            )
+            _write_manifest(draft, written)
+
+
+def _lock(folder: Path) -> AbstractContextManager[object]:
+    """Another run's files, caught halfway to their places, would look like the user's."""
+    from filelock import FileLock
+
+    return FileLock(folder / STATE / "lock")
 
 
 def _earlier_files(folder: Path, patterns: Iterable[str]) -> list[tuple[str, str]]:
@@ -129,6 +138,12 @@ def _explaining(folder: Path) -> Iterator[None]:
             f"Results cannot be written to {folder}: {error.strerror or error}. "
             "Nothing there was changed. Choose another folder with --out."
         ) from error
+    except UnicodeEncodeError as error:
+        text = error.object[max(error.start - 20, 0) : error.end]
+        raise BarwiseError(
+            f"Results cannot be written, since {text!a} is not valid text. "
+            "Correct the tag, label or record that holds it."
+        ) from None
 
 
 def file_hash(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The `barwise` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
+import io
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -46,6 +47,8 @@ app.command("list")(_without_exits(list_plugins))
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a symbol's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except BarwiseError as error:

@@ -72,6 +72,9 @@ class SweepSettings(BaseModel):
     walk_forward: WalkForward | None = Field(
         None, description="Choose on the past, and trade the next stretch."
     )
+    time_limit: float | None = Field(
+        None, gt=0, le=1e6, description="The seconds after which a run counts as failed."
+    )
 
     @model_validator(mode="after")
     def _one_objective(self) -> Self:

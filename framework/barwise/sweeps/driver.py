@@ -117,7 +117,8 @@ class _Sweeper:
         state = out / STATE / "sweep.sqlite" if out else None
         store = Store(state, self.inputs.fingerprint() if out else "")
         try:
-            pool = Pool(self.inputs, self.runner, workers, cluster, store.is_resumed)
+            limit = self.settings.time_limit
+            pool = Pool(self.inputs, self.runner, workers, cluster, store.is_resumed, limit)
             dispatcher = Dispatcher(
                 self.trials, pool, store, self.objective, self.progress, self.expected
             )

@@ -22,7 +22,7 @@ from barwise.sweeps.trial_runner import ONE_THREAD, Job, TrialResult
 
 CONNECT_SECONDS = 15
 
-Submit = Callable[[Sequence[Job]], Future[list[TrialResult]]]
+Submit = Callable[[Sequence[Job], float | None], Future[list[TrialResult]]]
 Executor = tuple[Submit, Callable[[], int]]
 
 
@@ -32,8 +32,15 @@ def local_executor(payload: WorkerPayload, workers: int) -> Iterator[Executor]:
     import joblib
     from joblib.externals.loky import ProcessPoolExecutor
 
-    with tempfile.TemporaryDirectory(prefix="barwise-") as folder:
-        joblib.dump(payload, file := Path(folder, "payload"))
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="barwise-"))
+            joblib.dump(payload, file := Path(folder, "payload"))
+        except OSError as error:
+            raise BarwiseError(
+                f"The workers' data cannot be written to the temporary folder: {error}. "
+                "Make room there, set TMPDIR to another folder, or use --workers 1."
+            ) from None
         load = partial(joblib.load, file, mmap_mode="r")
         watch = partial(_follow_parent, os.getpid(), folder)
         executor = ProcessPoolExecutor(workers, initializer=watch, env=ONE_THREAD)

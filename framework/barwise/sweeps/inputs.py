@@ -72,7 +72,9 @@ class Inputs:
         sources = [source for source in self.files.values() if source.suffix == ".py"]
         imported = set().union(*map(imported_names, sources)) - sys.stdlib_module_names
         code = installed_code() | _code_of(imported, released_too=False)
-        return fingerprint([self.run_file.keys, data, files, code, sorted(versions)])
+        keys = dict(self.run_file.keys)
+        keys["sweep"] = {k: v for k, v in (keys.get("sweep") or {}).items() if k != "time_limit"}
+        return fingerprint([keys, data, files, code, sorted(versions)])
 
     def _add(self, path: Path) -> None:
         if not path.is_file():

@@ -1,10 +1,13 @@
 """What a worker is sent, once: the run file, the loaded data and the user's files."""
 
 import copy
+import faulthandler
+import os
 import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +19,7 @@ from barwise.core.arrays import read_only
 from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError
 from barwise.sweeps.inputs import Inputs, installed_code
-from barwise.sweeps.trial_runner import Job, TrialResult, TrialRunner
+from barwise.sweeps.trial_runner import BATCH_SECONDS, Job, TrialResult, TrialRunner
 
 MAX_SHIPPED_BYTES = 64_000_000  # of one file; a larger one must be on the worker's own disk
 
@@ -67,14 +70,29 @@ _open: dict[str, tuple[TrialRunner, object]] = {}
 
 
 def work(
-    name: str, payload: WorkerPayload | Callable[[], WorkerPayload], jobs: Sequence[Job]
+    name: str,
+    payload: WorkerPayload | Callable[[], WorkerPayload],
+    jobs: Sequence[Job],
+    time_limit: float | None,
 ) -> list[TrialResult]:
     """What a worker is asked to call. It keeps the latest sweep's runner open."""
     with _lock:
         if name not in _open:
             _open.clear()
             _open[name] = (payload if isinstance(payload, WorkerPayload) else payload()).unpack()
-        return _open[name][0].run(jobs)
+        with _dying_after(time_limit + BATCH_SECONDS) if time_limit else nullcontext():
+            return _open[name][0].run(jobs)
+
+
+@contextmanager
+def _dying_after(seconds: float) -> Iterator[None]:
+    """faulthandler's timer ends the process even where C code holds the interpreter."""
+    with Path(os.devnull).open("w") as nowhere:
+        faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
 
 def _protect(tables: dict[str, Any]) -> None:

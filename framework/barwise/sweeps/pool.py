@@ -26,7 +26,8 @@ Results = list[tuple[Job, TrialResult]]
 class Pool:
     """With no number of workers, this process begins, and takes on every core if it pays.
 
-    A sweep that `is_resumed` goes to processes at once: a job may be what killed it last time.
+    A sweep that `is_resumed` goes to processes at once: a job may be what killed it last time. So
+    does one with a `time_limit`, since only a process can be stopped.
     """
 
     inputs: Inputs
@@ -34,9 +35,10 @@ class Pool:
     workers: int | None
     cluster: str | None
     is_resumed: bool
+    time_limit: float | None
 
     def __post_init__(self) -> None:
-        self._is_eager = bool(self.workers or self.cluster or self.is_resumed)
+        self._is_eager = bool(self.workers or self.cluster or self.is_resumed or self.time_limit)
         self._stack = ExitStack()
         self._submit: Submit | None = None
         self._width: Callable[[], int] = lambda: 1
@@ -47,7 +49,7 @@ class Pool:
         """Every job's result, a batch at a time, in no particular order."""
         queue = deque(jobs)
         running: dict[Future[list[TrialResult]], list[Job]] = {}
-        while queue and self.workers == 1 and not self.cluster:
+        while queue and self.workers == 1 and not (self.cluster or self.time_limit):
             batch = self._take(queue)
             yield self._matched(batch, self.runner.run(batch), queue)
         while queue or running:
@@ -105,7 +107,7 @@ class Pool:
 
         try:
             if self._submit:
-                return self._submit(batch)
+                return self._submit(batch, self.time_limit)
             # On a thread, so that a long job cannot delay the workers. Ctrl-C skips a daemon.
             threading.Thread(target=run_here, daemon=True).start()
         except Exception as error:  # the executor broke while it had nothing to do
@@ -127,9 +129,12 @@ class Pool:
         for job in suspects:
             if not self._submit:
                 self._spawn(0)
+            begun = time.monotonic()
             if (results := self._outcome(self._start([job]))) is None:
-                self.close()
                 problem = "its worker died each time that it ran. It may crash, or lack memory."
+                if self.time_limit and time.monotonic() - begun > self.time_limit:
+                    problem = f"it ran for over the `time_limit` of {self.time_limit:g} seconds."
+                self.close()
                 results = [TrialResult(error=f"Strategy '{job.label}': {problem}")]
             yield [(job, results[0])]
 

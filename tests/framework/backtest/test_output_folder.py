@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import barwise as bw
 from barwise.backtest.output_folder import STATE, check_folder, write_folder
+from helpers import Script, make_bars, order
 
 FIRST = {"result.json": "1", "a.csv": "a1", "b.csv": "b1"}
 SECOND = {"result.json": "2", "a.csv": "a2", "c.csv": "c2"}
@@ -99,4 +101,20 @@ def test_a_killed_run_leaves_the_earlier_set_and_its_draft_is_cleared_later(tmp_
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
     assert contents(tmp_path) == FIRST
     write_folder(tmp_path, SECOND)
-    assert [path.name for path in (tmp_path / STATE).iterdir()] == ["files.json"]
+    assert not list((tmp_path / STATE).glob("draft-*"))
+
+
+def test_runs_that_save_at_once_each_leave_a_whole_set(tmp_path):
+    def save(files):
+        check_folder(tmp_path, files)
+        write_folder(tmp_path, files)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(save, [FIRST, SECOND] * 20))
+    assert contents(tmp_path) in (FIRST, SECOND)
+
+
+def test_text_that_cannot_be_written_is_named(tmp_path):
+    comparison = bw.compare({"a": Script([order("A", 1, tag="x\ud800")])}, make_bars(A=[1, 2, 3]))
+    with pytest.raises(bw.BarwiseError, match=r"'x.ud800' is not valid text"):
+        comparison.save(tmp_path / "out")

@@ -147,6 +147,24 @@ def test_a_trial_that_always_kills_its_worker_fails_alone(swept):
     assert "its worker died" in sweep.failures[0].error
 
 
+def test_a_trial_that_hangs_is_named_and_the_rest_are_kept(swept, project, tmp_path):
+    (project / "fuse").touch()
+    keys = {"out": tmp_path / "out", "strategies__trend__mishap": "hang"}
+    (failure,) = swept({FAST: [2, 3, 5], "time_limit": 2}, **keys).failures
+    assert failure.values == {FAST: 3} and "over the `time_limit` of 2 seconds" in failure.error
+    (project / "fuse").unlink()
+    assert swept({FAST: [2, 3, 5]}, **keys).resumed == 3
+
+
+def test_a_temporary_folder_that_cannot_take_the_data(swept, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("joblib.dump", full)
+    with pytest.raises(bw.BarwiseError, match=r"No space left.*TMPDIR"):
+        swept(workers=2)
+
+
 def test_memory_after_200_trials_is_about_what_it_was_after_20(swept):
     def peak(count):
         tracemalloc.start()

@@ -55,11 +55,7 @@ def text_sheet(file: IO[bytes], source: str, options: Format) -> Sheet:
 
 
 def _read(text: IO[str], source: str, options: Format) -> Sheet:
-    lines = [text.readline(LONGEST_LINE).removeprefix("\ufeff") for _ in range(HEAD_ROWS)]
-    if any(len(line) >= LONGEST_LINE - 1 for line in lines):
-        raise DataError(
-            f"{source} has a line of over {LONGEST_LINE:,} characters. Is it a table of prices?"
-        )
+    lines = [_line(text, source).removeprefix("\ufeff") for _ in range(HEAD_ROWS)]
     if not (head := "".join(lines)).strip():
         raise EmptyTable(f"{source} is empty. Check where it came from.")
     splits = {each: _split(lines, each) for each in SEPARATORS if each in head or each == ","}
@@ -93,10 +89,18 @@ def _read(text: IO[str], source: str, options: Format) -> Sheet:
     return sheet
 
 
+def _line(text: IO[str], source: str) -> str:
+    if len(line := text.readline(LONGEST_LINE)) == LONGEST_LINE:
+        raise DataError(
+            f"{source} has a line of over {LONGEST_LINE:,} characters. Is it a table of prices?"
+        )
+    return line
+
+
 def _blocks(start: str, text: IO[str], sheet: Sheet) -> Iterator[bytes]:
     """Whole lines, a few megabytes at a time, for as long as their cells would fit in memory."""
     size = 0
-    while block := start + text.read(BLOCK) + text.readline(LONGEST_LINE):
+    while block := start + text.read(BLOCK) + _line(text, sheet.source):
         start = ""
         size += len(block)
         if len(sheet.headers) > 100:  # short rows are padded, and then far outgrow their text
