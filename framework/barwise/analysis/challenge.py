@@ -10,14 +10,17 @@ from barwise.core.arrays import Floats
 
 RANK_LEVEL = 0.05
 
-Name = Literal["suspect_prices", "next_bar", "random_markets", "random_choices"]
+Name = Literal["suspect_prices", "next_bar", "random_markets", "random_columns", "random_choices"]
+_NO_FORESIGHT = (
+    "it does as well on random markets: the lead comes from what it holds, or how it sizes or "
+    "rebalances"
+)
 # How the verdict's sentence goes on, after "ahead of naive, but".
 OBJECTIONS: dict[Name, str] = {
     "suspect_prices": "not without the suspect prices: the lead depends on errors in the data",
     "next_bar": "not if orders fill on the next bar: the lead depends on `fill: close`",
-    "random_markets": (
-        "it does as well on random markets: the lead comes from how it sizes or rebalances"
-    ),
+    "random_markets": _NO_FORESIGHT,
+    "random_columns": _NO_FORESIGHT,
     "random_choices": (
         "random choices do as well: the lead comes from the market and how it is held, not from "
         "what is picked or when"

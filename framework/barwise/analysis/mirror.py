@@ -5,8 +5,11 @@ direction can be predicted. The market keeps its drift, since a rule that only h
 of a rising market must do as well here as it did there.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from barwise.analysis.companions import Companion
 from barwise.core.arrays import Floats, backward_filled, forward_filled
 from barwise.core.bars import Bars
 from barwise.core.quotes import quotes
@@ -19,8 +22,10 @@ class Mirror:
     Its wicks change places. Prices that reach zero are flipped in points, and others in logs.
     """
 
-    def __init__(self, bars: Bars, first: int, stop: int) -> None:
-        self._bars, self._rows = bars, slice(first, stop)
+    def __init__(
+        self, bars: Bars, first: int, stop: int, companions: Mapping[str, Companion] = {}
+    ) -> None:
+        self._bars, self._rows, self._companions = bars, slice(first, stop), companions
         self._in_logs = ~(bars.low <= 0).any(axis=0)
         close, open = self._level(bars.close), self._level(bars.open)
         session = close - open
@@ -64,6 +69,8 @@ class Mirror:
         with np.errstate(divide="ignore", invalid="ignore"):
             scale = np.where(self._in_logs, close / bars.close, 1)
         moved = {name: close + (own - bars.close) * scale for name, own in quotes(bars).items()}
+        for name, each in self._companions.items():
+            moved[name] = np.broadcast_to(each.flipped(rows, signs[:, 0]), bars.shape)
         return bars.replace(
             open=np.where(bars.opened, open, np.nan) if bars.has_opens else None,
             high=np.maximum(high, np.maximum(open, close)),  # against rounding

@@ -1,12 +1,13 @@
 """The challenges that a lead must survive to be a win. docs/verdict.md explains each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from barwise.analysis.bootstrap import RESAMPLES
 from barwise.analysis.challenge import Challenge, Name, stands_out
+from barwise.analysis.companions import Companion, companions
 from barwise.analysis.judge import compared_returns, difference, plain_test
 from barwise.analysis.mirror import Mirror
 from barwise.analysis.random_portfolios import RandomPortfolios
@@ -18,6 +19,7 @@ from barwise.backtest.reruns import Rerunnable, Scenario, on_all_cores, quietly
 from barwise.backtest.result import Result
 from barwise.core.errors import BarwiseError
 from barwise.data.anomalies import without_anomalies
+from barwise.data.wording import listed
 from barwise.lookahead.outside import outside_data
 
 RERUNS = 39  # of which one may do as well, at 5%
@@ -79,7 +81,10 @@ class _Trial:
                 yield self._still_passes(name, "without the suspect prices")
         except BarwiseError as error:
             yield Challenge(name, False, f"it fails when run again: {error}", error=str(error))
-        yield self._random_markets()
+        yield self._random_markets({})
+        scored = self.scenario.applied_to(self.context)
+        if moved := companions(self.scenario.bars, slice(scored.opened + 1, len(scored.bars))):
+            yield self._random_markets(moved)
         yield self._random_choices()
 
     def sturdiness(self) -> Sturdiness:
@@ -132,9 +137,9 @@ class _Trial:
         passed = bool(lead and lead.value > 0 and lead.p_value <= level)
         return Challenge(name, passed, f"{how}: {again.grounds}", lead.value if lead else None)
 
-    def _random_markets(self) -> Challenge:
+    def _random_markets(self, moved: Mapping[str, Companion]) -> Challenge:
         own = _lead(self.result.track, self.rival)
-        markets = _RandomMarkets(self.account, self.baseline, self.scenario)
+        markets = _RandomMarkets(self.account, self.baseline, self.scenario, moved)
         leads: list[float] = []
         errors: list[str] = []
         passed = False
@@ -155,7 +160,10 @@ class _Trial:
         )
         error = errors[0] if errors and not passed and behind + len(errors) == len(leads) else None
         finding = f"it fails on random markets: {error}" if error else finding
-        return Challenge("random_markets", passed, finding, own, tuple(leads), error)
+        if moved:
+            finding = f"with {listed(list(moved))} mirrored too, {finding}"
+        name: Name = "random_columns" if moved else "random_markets"
+        return Challenge(name, passed, finding, own, tuple(leads), error)
 
     def _random_choices(self) -> Challenge:
         history, track = self.result.history, self.result.track
@@ -185,11 +193,17 @@ class _Trial:
 class _RandomMarkets:
     """Gives the lead on the random market of some number, or why the strategy failed there."""
 
-    def __init__(self, account: Rerunnable, baseline: Baseline, scenario: Scenario) -> None:
+    def __init__(
+        self,
+        account: Rerunnable,
+        baseline: Baseline,
+        scenario: Scenario,
+        moved: Mapping[str, Companion],
+    ) -> None:
         self._account, self._baseline = account, baseline
         context = scenario.applied_to(account.context)
         self._seed, self._count = context.settings.seed, len(context.bars) - context.opened - 1
-        self._mirror = Mirror(scenario.bars, context.opened + 1, len(context.bars))
+        self._mirror = Mirror(scenario.bars, context.opened + 1, len(context.bars), moved)
 
     def __call__(self, number: int) -> float | str:
         # A stream of its own: a strategy that tosses coins with the run's seed must not foresee it.

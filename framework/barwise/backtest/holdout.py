@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+import numpy as np
+
 from barwise.backtest.window import scored_range
 from barwise.config.runfile import RunSettings
 from barwise.core.bars import Bars
@@ -38,7 +40,7 @@ def sealed(bars: Bars, settings: RunSettings) -> Bars:
             f"it lies in the hold-out, which begins on {begins}. Start earlier, or use --reveal."
         )
         raise SettingError(("start",), problem)
-    seen = bars.head(first)
+    seen = _without_later_names(bars.head(first))
     dates = (re.findall(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d)?", note) for note in bars.notes)
     notes = [
         note for note, own in zip(bars.notes, dates, strict=True) if all(d < begins for d in own)
@@ -57,6 +59,18 @@ def earlier_looks(looks: Counter[str]) -> tuple[str, ...]:
     return tuple(
         f"{text} ({count:,} time{'s' * (count > 1)})" for text, count in texts.items() if count
     )
+
+
+def _without_later_names(bars: Bars) -> Bars:
+    """Without the symbols and the groups that these bars have not seen yet."""
+    if not (is_listed := ~np.isnan(bars.close).all(axis=0)).all():
+        bars = bars.taken(np.arange(len(bars)), np.flatnonzero(is_listed))
+    extras, labels = dict(bars.extras), {}
+    for name, texts in bars.labels.items():
+        codes = np.unique(extras[name][~np.isnan(extras[name])]).astype(int)
+        labels[name] = [texts[code] for code in codes]
+        extras[name] = extras[name] * 0 + codes.searchsorted(extras[name])
+    return bars.replace(extras=extras, labels=labels) if labels else bars
 
 
 def _first_from(bars: Bars, moment: str) -> int:

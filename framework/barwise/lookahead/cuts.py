@@ -13,6 +13,7 @@ import numpy as np
 
 from barwise.core.arrays import AnyArray, Flags, Indices
 from barwise.core.bars import Bars
+from barwise.core.calendar import PERIODS, period_ends
 from barwise.lookahead.perturbations import Future
 
 MAX_PROBES = 40
@@ -43,7 +44,7 @@ def events_of(values: AnyArray) -> Flags:
     return events
 
 
-def plan_probes(events: Iterable[Flags], bars: Bars, thorough: bool) -> list[Probe]:
+def plan_probes(events: Iterable[Flags], bars: Bars, schedule: str, thorough: bool) -> list[Probe]:
     """The probes to make, the most telling first."""
     count, symbols = bars.shape
     events = [each for each in events if each.any()]
@@ -66,9 +67,17 @@ def plan_probes(events: Iterable[Flags], bars: Bars, thorough: bool) -> list[Pro
     to_alter = [*(each[0] for each in sparse), begun, *(each[-1] - 1 for each in sparse)]
     probes |= dict.fromkeys(altered(min(filter(None, to_alter), default=min(last, 256))))
     ladder = (4**power for power in range(1, count.bit_length() // 2))
+    decisions = []  # a leak on the few bars that are acted on is as good as one on all
+    if schedule in PERIODS:
+        ends = np.flatnonzero(period_ends(bars.trading_day, schedule)[:-1]) + 1
+        decisions = ends[ends > begun][:4].tolist()
     further = chain(
         (probe for cut in to_alter for probe in altered(cut)),
-        (Probe(cut, cut) for turn in zip_longest(*cuts, _holes(bars), ladder) for cut in turn),
+        (
+            Probe(cut, cut)
+            for turn in zip_longest(*cuts, decisions, _holes(bars), ladder)
+            for cut in turn
+        ),
     )
     wanted = [probe for probe in dict.fromkeys(further) if probe.cut and probe not in probes]
     return [*probes, *affordable(wanted, bars)]

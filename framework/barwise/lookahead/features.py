@@ -106,7 +106,7 @@ class _Check:
 
     def _probes(self, thorough: bool) -> Iterator[Probe]:
         events = {feature: events_of(values) for feature, values in self.features.items()}
-        planned = plan_probes(events.values(), self.bars, thorough)
+        planned = plan_probes(events.values(), self.bars, self.strategy.schedule, thorough)
         yield from planned
         for feature, values in self.features.items():
             if thorough and values.shape == self.bars.shape:

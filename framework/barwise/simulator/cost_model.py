@@ -19,7 +19,7 @@ class _QuotedSpread(Slippage):
 
     def distance(self, execution: Execution) -> float:
         side = math.copysign(1, execution.units)
-        return self._tape.half_spread(execution.bar, execution.column, side)
+        return self._tape.distance_to_quote(execution.bar, execution.column, side, execution.price)
 
 
 def _defines(model: object, base: type, method: str) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from barwise.core.bars import Bars
-from barwise.core.calendar import period_ends, show_time
+from barwise.core.calendar import show_time
 from barwise.core.errors import DataError
+from barwise.core.resampling import Periods
 from barwise.simulator.rates import column_named, one_series
 
 
@@ -22,7 +23,7 @@ class Deposits:
         return self.schedule not in (None, "bar")
 
     def by_bar(self, bars: Bars) -> dict[int, float]:
-        """What is paid at each close. Whether the newest bar ends a period is not known yet."""
+        """What is paid at each close."""
         if isinstance(self.amount, str):
             table = column_named(bars, self.amount)
             if self.schedule is None:
@@ -31,8 +32,7 @@ class Deposits:
         else:
             amounts = np.full(len(bars), self.amount)
         if self.is_periodic:
-            amounts[:-1] *= period_ends(bars.trading_day, str(self.schedule))[:-1]
-            amounts[-1] = 0.0
+            amounts *= Periods(bars, str(self.schedule), "start").is_closing
         elif self.schedule is None:
             repeats = (amounts[1:] == amounts[:-1]) & (amounts[1:] != 0)
             if repeats.sum() > np.count_nonzero(amounts) / 2:

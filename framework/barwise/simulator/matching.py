@@ -56,6 +56,8 @@ class Resting:
             return candle.open
         price = self.price_for(bar, limit)
         needed = side * price - self.tape.passed_by(limit)
+        if self.tape.half_spreads:
+            needed -= self.tape.doubt(bar, self.order.column, side)
         if side * candle.open <= needed:
             return candle.open
         return price if side * (candle.low if side > 0 else candle.high) <= needed else None

@@ -29,6 +29,14 @@ class Candle(NamedTuple):
         return self
 
 
+class _Spreads(NamedTuple):
+    """How far one side's quote lies from the price: at the close, and within the bar."""
+
+    at_close: Floats
+    usual: Floats
+    doubt: Floats
+
+
 class Tape:
     """`side` is 1 for a purchase, which meets the ask, and -1 for a sale, which meets the bid.
 
@@ -39,7 +47,9 @@ class Tape:
     def __init__(self, bars: Bars, instruments: Instruments, on_touch: bool) -> None:
         self.bars = bars
         self.instruments = instruments
-        self.half_spreads = _half_spreads(bars, instruments)
+        sides = _spreads(bars, instruments).items()
+        self.half_spreads = {side: own.usual for side, own in sides}
+        self._spreads = dict(sides)
         self._on_touch = on_touch
         self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
 
@@ -54,6 +64,16 @@ class Tape:
 
     def half_spread(self, bar: int, column: int, side: float) -> float:
         return self.half_spreads[side].item(bar, column) if self.half_spreads else 0.0
+
+    def distance_to_quote(self, bar: int, column: int, side: float, traded: float) -> float:
+        """For a fill at this price as traded. The quotes themselves are those of the close."""
+        close = abs(self._prices[3][bar, column] - self.instruments.shift(bar, column))
+        own = self._spreads[side]
+        return (own.at_close if traded == close else own.usual).item(bar, column)
+
+    def doubt(self, bar: int, column: int, side: float) -> float:
+        """How much further off than usual the quote may have been. A limit allows for it."""
+        return self._spreads[side].doubt.item(bar, column)
 
     def passed_by(self, limit: float) -> float:
         """How far the price must pass a limit. More than rounding, so 2 - 0.01 is 1.99."""
@@ -86,7 +106,7 @@ class Tape:
         return candle.after(passed)._replace(open=price)
 
 
-def _half_spreads(bars: Bars, instruments: Instruments) -> dict[float, Floats]:
+def _spreads(bars: Bars, instruments: Instruments) -> dict[float, _Spreads]:
     """A quote on the wrong side of the close costs nothing. A bar with none has the last spread."""
     if not (given := quotes(bars)):
         return {}
@@ -98,7 +118,15 @@ def _half_spreads(bars: Bars, instruments: Instruments) -> dict[float, Floats]:
     )
     close = np.where(as_traded, traded, bars.close)
     scale = np.where(as_traded, instruments.shares(slice(None), slice(None)), 1.0)
-    return {
-        side: np.nan_to_num(forward_filled((side * (quote - close) * scale).clip(0)))
-        for side, quote in ((-1.0, bid), (1.0, ask))
-    }
+    spread = np.nan_to_num(forward_filled(((ask - bid) * scale).clip(0)))
+    found = {}
+    for side, quote in (-1.0, bid), (1.0, ask):
+        # Prices may be bids, midpoints, or trades at either side. The closes so far tell which.
+        distance = (side * (quote - close) * scale).clip(0)
+        share = (distance / np.where(spread > 0, spread, np.nan)).clip(max=1)
+        mean = np.nancumsum(share, axis=0) / np.cumsum(~np.isnan(share), axis=0).clip(1)
+        most = np.nan_to_num(np.fmax.accumulate(share, axis=0))
+        at_close, has_range = np.nan_to_num(forward_filled(distance)), bars.high > bars.low
+        usual = np.where(has_range, mean * spread, at_close)
+        found[side] = _Spreads(at_close, usual, (most - mean) * spread * has_range)
+    return found

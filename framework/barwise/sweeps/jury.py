@@ -48,6 +48,9 @@ class Jury:
         for condition in conditions:
             if not _winner({}, condition, self.objective).no_verdict:
                 run, rivals = self._runs(condition)
+                every = (each for one in condition.candidates.values() for each in one.runs)
+                seeds = [each for each in set(every).difference(rivals) if took_part(each)]
+                seeds.sort(key=lambda each: each.key)
                 context, run_file = (
                     self.runner.context(run.values),
                     self.runner.run_file.with_values(run.values),
@@ -55,9 +58,8 @@ class Jury:
                 journal = self._journals[condition] = Journal(
                     run_file, context, data_hash(context.bars)
                 )
-                journal.add(
-                    "sweep", self._tries(rivals or [run], self._baseline(condition, run)[1])
-                )
+                baseline, judged = self._baseline(condition, run)[1], rivals or [run]
+                journal.add("sweep", self._tries(judged, baseline), self._tries(seeds, baseline))
 
     def winners(self, conditions: Sequence[tuple[dict[str, Any], Condition]]) -> list[Winner]:
         """A winner for each condition, which comes with the values to show for it."""
@@ -118,7 +120,7 @@ class Jury:
             keys = self.runner.run_file.with_values(run.values).keys
             spec = keys["strategies"][run.label] or {}
             plugin = find(str(spec.get("use", run.label)))
-            spec = {"seed": keys.get("seed")} | spec  # the median seed's run stands for them all
+            spec = {"seed": keys.get("seed")} | spec
             yield Try(
                 run.label, plugin, resolved_parameters(run.label, plugin, spec), run.metrics, lead
             )

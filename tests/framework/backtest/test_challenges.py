@@ -91,8 +91,8 @@ def test_rebalancing_among_independent_walks_is_no_skill():
     found = verdict(Rebalance(), random_walk(2000, 60, volatility=0.03))
     assert failed(found) == "random_markets"
     assert found.sentence.startswith(
-        "mine: ahead of naive, but it does as well on random markets: the lead comes from how it "
-        "sizes or rebalances (Sharpe difference +"
+        "mine: ahead of naive, but it does as well on random markets: the lead comes from what it "
+        "holds, or how it sizes or rebalances (Sharpe difference +"
     )
     assert len(found.challenges[-1].random) < 10  # it stopped once the answer was known
 
@@ -256,3 +256,29 @@ def test_another_strategy_as_the_baseline():
 def test_a_baseline_that_cannot_be_is_explained(baseline, words):
     with pytest.raises(bw.SettingError, match=words):
         bw.compare({"cash": Tipped()}, tipped_market(), baseline=baseline)
+
+
+@dataclass
+class LowBeta(bw.Strategy):
+    column: str
+    schedule = "quarterly"
+
+    def on_bar(self, market, account):
+        index = market[self.column][-60:, 0]
+        index = np.diff(index) if self.column == "level" else index[1:]
+        betas = (index - index.mean()) @ np.diff(np.log(market.close[-60:]), axis=0)
+        account.target((betas <= np.sort(betas)[1]) / 2)
+
+
+@pytest.mark.parametrize("column", ["level", "return"])
+def test_sizing_by_an_index_in_a_column_is_no_skill(column):
+    rng = np.random.default_rng(0)
+    index = rng.normal(0, 0.012, (700, 1))
+    moves = 0.001 + index * np.linspace(0.2, 1.8, 8) + rng.normal(0, 0.004, (700, 8))
+    values = np.exp(index.cumsum(axis=0)) if column == "level" else index
+    extras = {column: values.repeat(8, axis=1), "noise": rng.normal(size=(700, 8))}
+    bars = bw.Bars(weekdays(700), list("ABCDEFGH"), np.exp(moves.cumsum(axis=0)), extras=extras)
+    verdict = bw.compare({"low": LowBeta(column)}, bars, start="2024-04").verdicts["low"]
+    passed = {each.name: each.passed for each in verdict.challenges}
+    assert passed == {"random_markets": True, "random_columns": False}
+    assert verdict.challenges[-1].finding.startswith(f"with {column} mirrored too")

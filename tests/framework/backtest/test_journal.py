@@ -160,8 +160,9 @@ def test_a_journal_that_cannot_be_used_stops_nothing_and_is_kept(harm, monkeypat
 def test_runs_at_once_and_a_kill_in_mid_write_lose_nothing(project):
     killed = """
 import os, barwise.backtest.journal.tries as tries
-add = tries.Journal._add
-tries.Journal._add = lambda *arguments: (add(*arguments), os._exit(9))
+digest = tries._digest  # called within the transaction
+calls = []
+tries._digest = lambda *parts: os._exit(9) if len(calls) == 2 else calls.append(0) or digest(*parts)
 """
     run = "import sys, barwise as bw; _, file, window = sys.argv\n"
     run += "bw.run(file, set={'strategies.trend.window': int(window)})"
@@ -280,3 +281,27 @@ def test_a_hold_out_that_was_seen_before_it_was_sealed_is_said_to_be():
 def test_a_hold_out_that_cannot_be_is_explained(settings, words):
     with pytest.raises(bw.SettingError, match=words):
         verdict(0, **settings)
+
+
+def test_the_seeds_of_a_sweep_count_against_a_later_run_of_one(project):
+    (project.parent / "coin.py").write_text(
+        "import numpy as np\nimport barwise as bw\n"
+        "class Coin(bw.Strategy):\n"
+        "    def on_start(self, market, account):\n"
+        "        account.target(np.random.default_rng(self.seed).random(3) / 3)\n"
+    )
+    coin = {"strategies": {"coin": {"use": "coin.py:Coin"}}}
+    for _ in range(2):
+        swept = bw.sweep(project, workers=1, set=coin | {"sweep": {"seed": [0, 1, 2, 3, 4]}})
+        assert swept.winner.verdict.tries == 1
+    assert bw.run(project, set=coin | {"seed": 3}).verdicts["coin"].tries == 5
+
+
+def test_a_seal_hides_later_symbols_and_groups():
+    close = np.where((np.arange(600) < 550)[:, np.newaxis] & [0, 0, 1], np.nan, WALK.close)
+    mood = np.broadcast_to(np.where(np.arange(600) < 560, 1.0, 0.0)[:, np.newaxis], close.shape)
+    extras, labels = {"mood": mood}, {"mood": ["crash", "quiet"]}
+    bars = bw.Bars(WALK.time, WALK.symbols, close, extras=extras, labels=labels)
+    seen = bw.compare({}, bars, holdout=100).naive.history.bars
+    assert (seen.symbols, seen.labels) == (WALK.symbols[:2], {"mood": ("quiet",)})
+    assert not seen["mood"].any()

@@ -400,3 +400,17 @@ class TestMembership:
     def test_its_past_may_be_used(self, joins):
         tenure = OfBars(lambda b: b.tradable.cumsum(axis=0) * month_end(b)[:, np.newaxis])
         assert checked_features(tenure, with_members(joins), "mine")["x"].max() > 500
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_leak_on_the_bars_of_the_schedule_only(seed):
+    def compute(close):
+        moves = close.pct_change(2)
+        return moves.where(
+            pd.Series(~close.index.is_month_end, close.index), moves.shift(-2), axis=0
+        )
+
+    strategy = Using(compute)
+    strategy.schedule = "monthly"
+    with pytest.raises(bw.LookAheadError):
+        checked_features(strategy, random_walk(750 + 301 * seed, 4, seed), "mine")

@@ -270,3 +270,11 @@ def test_the_rule_for_no_opens_holds_bar_by_bar():
     bars = make_bars(A=[100, (90, 120, 80, 82)], B=[100, (float("nan"), 120, 80, 82)])
     result = play(bars, lambda account: [account.order(s, 1, limit=95) for s in "AB"])
     assert result.fills.price.tolist() == [90, 95]
+
+
+def test_trades_that_print_at_either_side_give_a_limit_between_them_nothing():
+    at_ask, at_bid = (99.9, 100.1, 99.9, 100.1), (100.1, 100.1, 99.9, 99.9)
+    bars = make_bars(A=[at_ask, at_bid] * 3).replace(extras={"bid": [99.9] * 6, "ask": [100.1] * 6})
+    assert fills(play(bars, None, order("A", 1, limit=100.05), order("A", -1, limit=99.95))) == []
+    closing = play(bars, order("A", 1), order("A", 1), order("A", -2), fill="close")
+    assert closing.fills["price"].tolist() == pytest.approx([100.1, 100.1, 99.9])

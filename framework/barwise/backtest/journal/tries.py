@@ -50,16 +50,22 @@ class Journal:
         bars, opened = self.context.bars, self.context.opened
         self.edges = bars.time.view(np.int64)[opened + slice_edges(len(bars) - opened - 1)]
         self.digests: set[bytes] = set()  # the digests of this command's tries
+        self._unjudged: set[bytes] = set()
         self.settings = resolved_settings(self.run_file)
         self._problem = None if self.settings["journal"] else "`journal` is false"
 
-    def add(self, kind: Kind, tries: Iterable[Try] = ()) -> None:
-        """A try that is there already is not added again."""
+    def add(self, kind: Kind, tries: Iterable[Try] = (), unjudged: Iterable[Try] = ()) -> None:
+        """A try that is there already is not added again.
+
+        The `unjudged`, such as a sweep's other seeds, count against later commands only.
+        """
         if self._problem:
             return
         try:
             with opened(self.run_file.folder) as database:
-                self._add(database, kind, tries)
+                run = self._add_run(database, kind)
+                self.digests |= self._add_tries(database, run, tries)
+                self._unjudged |= self._add_tries(database, run, unjudged) - self.digests
         except JournalError as error:
             self._problem = str(error)
 
@@ -69,7 +75,7 @@ class Journal:
             if self._problem:
                 raise JournalError(self._problem)
             with opened(self.run_file.folder, writing=False) as database:
-                leads = dict(self._leads(database))
+                leads = {k: lead for k, lead in self._leads(database) if k not in self._unjudged}
         except JournalError as error:
             return Tried(None, problem=str(error))
         if all(each in self.digests or each in own for each in leads) or len(self.edges) < 4:
@@ -95,18 +101,22 @@ class Journal:
                     looks.update(kind for (kind,) in kinds)
         return looks
 
-    def _add(self, database: sqlite3.Connection, kind: Kind, tries: Iterable[Try]) -> None:
+    def _add_run(self, database: sqlite3.Connection, kind: Kind) -> int | None:
         bars, settings = self.context.bars, json.dumps(self.settings)
         key = _digest(self.data_sha256.encode(), self.edges.tobytes())
         span = (show_time(bars.local_time[row]) for row in (self.context.first, -1))
         row = key, self.data_sha256, json.dumps(bars.symbols), *span, sample_of(bars), self.edges
         database.execute("INSERT OR IGNORE INTO windows VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
         now = datetime.now().astimezone().isoformat(" ", "seconds")
-        run = database.execute(
+        return database.execute(
             "INSERT INTO runs SELECT NULL, ?, ?, ?, id, ? FROM windows WHERE key = ?",
             (now, kind, self.run_file.path and self.run_file.name, settings, key),
         ).lastrowid
-        sources = {}
+
+    def _add_tries(
+        self, database: sqlite3.Connection, run: int | None, tries: Iterable[Try]
+    ) -> set[bytes]:
+        sources, digests, settings = {}, set(), json.dumps(self.settings)
         for label, plugin, parameters, metrics, leads in tries:
             source, given = source_of(plugin), json.dumps(parameters)
             sources[source.sha256] = source.files
@@ -115,7 +125,7 @@ class Journal:
                 leads.astype(np.float16).tobytes(),
                 f"{plugin.__module__}:{plugin.__qualname__}",
             )
-            self.digests.add(digest := _digest(self.edges.tobytes(), summary))
+            digests.add(digest := _digest(self.edges.tobytes(), summary))
             identity = _digest(digest, json.dumps([label, source.sha256, given, settings]).encode())
             database.execute(
                 "INSERT OR IGNORE INTO tries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -133,6 +143,7 @@ class Journal:
             )
         rows = [(code, json.dumps(files)) for code, files in sources.items()]
         database.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", rows)
+        return digests
 
     def _windows(self, database: sqlite3.Connection) -> Iterator[tuple[int, AnyArray]]:
         """Those on this market, with the times at which their slices begin and end."""
