@@ -66,8 +66,10 @@ class Jury:
         winners = [_winner(shown, condition, self.objective) for shown, condition in conditions]
         entered = {n: c for n, (_, c) in enumerate(conditions) if not winners[n].no_verdict}
         own = set().union(*(journal.digests for journal in self._journals.values()))
+        seeds = set().union(*(journal.unjudged for journal in self._journals.values())) - own
         tried = (
-            self._journals[c].tried(own)._replace(markets=len(entered)) for c in entered.values()
+            self._journals[c].tried(own, seeds)._replace(markets=len(entered))
+            for c in entered.values()
         )
         verdicts = judge(map(self._contest, entered.values(), tried, strict=True), self.seed)
         for (number, condition), verdict in zip(entered.items(), verdicts, strict=True):

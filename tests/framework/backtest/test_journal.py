@@ -292,9 +292,10 @@ def test_the_seeds_of_a_sweep_count_against_a_later_run_of_one(project):
     )
     coin = {"strategies": {"coin": {"use": "coin.py:Coin"}}}
     for _ in range(2):
-        swept = bw.sweep(project, workers=1, set=coin | {"sweep": {"seed": [0, 1, 2, 3, 4]}})
-        assert swept.winner.verdict.tries == 1
-    assert bw.run(project, set=coin | {"seed": 3}).verdicts["coin"].tries == 5
+        section = {"seed": [0, 1, 2, 3, 4], "commission.rate": [0, 0.01]}
+        swept = bw.sweep(project, workers=1, set=coin | {"sweep": section})
+        assert [each.verdict.tries for each in swept.winners] == [2, 2]
+    assert bw.run(project, set=coin | {"seed": 3}).verdicts["coin"].tries == 10
 
 
 def test_a_seal_hides_later_symbols_and_groups():

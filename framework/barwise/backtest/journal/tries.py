@@ -50,7 +50,7 @@ class Journal:
         bars, opened = self.context.bars, self.context.opened
         self.edges = bars.time.view(np.int64)[opened + slice_edges(len(bars) - opened - 1)]
         self.digests: set[bytes] = set()  # the digests of this command's tries
-        self._unjudged: set[bytes] = set()
+        self.unjudged: set[bytes] = set()
         self.settings = resolved_settings(self.run_file)
         self._problem = None if self.settings["journal"] else "`journal` is false"
 
@@ -65,17 +65,17 @@ class Journal:
             with opened(self.run_file.folder) as database:
                 run = self._add_run(database, kind)
                 self.digests |= self._add_tries(database, run, tries)
-                self._unjudged |= self._add_tries(database, run, unjudged) - self.digests
+                self.unjudged |= self._add_tries(database, run, unjudged)
         except JournalError as error:
             self._problem = str(error)
 
-    def tried(self, own: Collection[bytes] = ()) -> Tried:
+    def tried(self, own: Collection[bytes] = (), ignored: Collection[bytes] = ()) -> Tried:
         """All tries on this market, those just added too. `own` has the command's other digests."""
         try:
             if self._problem:
                 raise JournalError(self._problem)
             with opened(self.run_file.folder, writing=False) as database:
-                leads = {k: lead for k, lead in self._leads(database) if k not in self._unjudged}
+                leads = {k: lead for k, lead in self._leads(database) if k not in ignored}
         except JournalError as error:
             return Tried(None, problem=str(error))
         if all(each in self.digests or each in own for each in leads) or len(self.edges) < 4:
