@@ -9,6 +9,12 @@ from .config.settings import Rate as Rate
 from .core.arrays import Flags as Flags, Floats as Floats, Indices as Indices
 from .core.bars import Bars as Bars
 from .core.calendar import period_numbers as period_numbers, years_spanned as years_spanned
+from .core.cross_section import (
+    neutralize as neutralize,
+    rank as rank,
+    standardize as standardize,
+    winsorize as winsorize,
+)
 from .core.errors import (
     BarwiseError as BarwiseError,
     DataError as DataError,
@@ -29,7 +35,6 @@ from .core.indicators import (
     highest as highest,
     lag as lag,
     lowest as lowest,
-    rank as rank,
     rsi as rsi,
     sma as sma,
     stdev as stdev,
@@ -37,6 +42,7 @@ from .core.indicators import (
     zscore as zscore,
 )
 from .core.memory import require_memory as require_memory
+from .core.rolling import beta as beta, correlation as correlation, rolling_sum as rolling_sum
 from .data import DataSource as DataSource, ReadOptions as ReadOptions, read_bars as read_bars
 from .simulator.costs import Commission as Commission, Execution as Execution, Slippage as Slippage
 from .simulator.holding import HoldingCost as HoldingCost, Holdings as Holdings

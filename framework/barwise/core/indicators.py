@@ -130,20 +130,6 @@ def atr(high: ArrayLike, low: ArrayLike, close: ArrayLike, window: int = 14) -> 
     return _over_own_bars(lambda x, n: _smoothed(x, n, 1 / n), window, true_range)
 
 
-def rank(values: ArrayLike) -> Floats:
-    """Each symbol's place among those with a value on that bar, 1 for the lowest.
-
-    Ties share the mean of their places. `rank(-values) <= 5` picks the five highest.
-
-    >>> bw.rank([[30, 10, np.nan, 20]])
-    array([[ 3.,  1., nan,  2.]])
-    """
-    import bottleneck
-
-    places: Floats = bottleneck.nanrankdata(np.asarray(values, dtype=np.float64), axis=-1)
-    return places
-
-
 def carried(values: ArrayLike) -> Floats:
     """The last known value in place of each NaN, so that a holiday does not look like an exit.
 
