@@ -7,6 +7,7 @@ FEE = 0.001
 UNITS = 100.0
 FAST, SLOW = 10, 30
 LOOKBACK, TOP, INVESTED = 60, 50, 0.98
+HORIZONS = (1, 5, 21)
 EPSILON, SIGMA = 0.5, 5.0
 FASTS, SLOWS = list(range(2, 42, 2)), list(range(50, 250, 10))
 

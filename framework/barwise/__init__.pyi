@@ -1,6 +1,7 @@
 from .analysis.forecast_metrics import mase as mase
 from .backtest.comparison import Comparison as Comparison, compare as compare, run as run
 from .backtest.context import simulate as simulate
+from .backtest.factors import FactorAnalysis as FactorAnalysis, factors as factors
 from .backtest.journal.review import journal as journal
 from .backtest.result import Result as Result
 from .config.hooks import hookimpl as hookimpl

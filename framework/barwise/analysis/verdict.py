@@ -95,9 +95,9 @@ class Verdict:
 
     @property
     def odds(self) -> str:
-        odds = _p(self.p_value or 1.0)
+        odds = show_p(self.p_value or 1.0)
         if self.is_among_tries:
-            alone = _p(self.p_value_alone or 1.0)
+            alone = show_p(self.p_value_alone or 1.0)
             return f"{odds} as the best of {self.tries:,} tries here, {alone} without earlier ones"
         return odds + ", other tries not counted" * (
             self.tries is None and self.p_value_alone is not None
@@ -187,7 +187,7 @@ def _about_forecasts(found: Accuracy) -> list[str]:
     low, high = found.interval
     claim = "less accurate than" if low > 1 else "no evidence that they beat"
     claim = "more accurate than" if found.p_value < LEVEL else claim
-    figures = f"{mase}, 95% interval {low:.3f} to {high:.3f}, {_p(found.p_value)}"
+    figures = f"{mase}, 95% interval {low:.3f} to {high:.3f}, {show_p(found.p_value)}"
     lines = [f"Forecasts: {claim} naive's ({figures})"]
     if (p_value := found.direction_p_value) is not None:
         claim = "called" if p_value < LEVEL else "no evidence that it is called"
@@ -195,7 +195,7 @@ def _about_forecasts(found: Accuracy) -> list[str]:
             f"right {found.direction_right:.1%} of the time that the price moved, "
             f"against {found.direction_chance:.1%}"
         )
-        lines.append(f"Direction: {claim} better than by chance ({shares}, {_p(p_value)})")
+        lines.append(f"Direction: {claim} better than by chance ({shares}, {show_p(p_value)})")
     return lines
 
 
@@ -220,7 +220,7 @@ def _about_costs(found: BreakEven, baseline: str) -> str:
     return f"its lead is gone at a cost of {found.cost * 1e4:,.1f} bp of each trade ({paid})"
 
 
-def _p(value: float) -> str:
+def show_p(value: float) -> str:
     if not 0.001 <= value <= 0.99:
         return "p < 0.001" if value < 0.001 else "p > 0.99"
     return f"p = {value:.{3 if value < 0.1 else 2}f}"

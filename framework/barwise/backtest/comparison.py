@@ -37,6 +37,10 @@ RUN_FILES = (
     *("result.json", "report.html", "equity.csv", "positions.csv", "forecasts.csv"),
     *("fills.csv", "orders.csv", "trades.csv", "levels.csv", "records-*.csv"),
 )
+SEEN_BY_FACTORS = (
+    "factor analysis has seen these bars, and p does not allow for choosing features by it. "
+    "Confirm the win on a hold-out"
+)
 
 
 def run(
@@ -162,6 +166,9 @@ class Comparison:
         self.verdicts = {
             k: replace(v, cautions=v.cautions + seen) if before else v for k, v in verdicts.items()
         }
+        for label, own in self.verdicts.items():
+            if own.beats_naive and journal.factor_analyses():
+                self.verdicts[label] = replace(own, cautions=(*own.cautions, SEEN_BY_FACTORS))
         self.warnings = flattering_settings(plan.context.config)
         self.notes = [
             *plan.context.bars.notes,

@@ -54,6 +54,7 @@ def earlier_looks(looks: Counter[str]) -> tuple[str, ...]:
     texts = {
         "the hold-out has been revealed before": looks["reveal"],
         "earlier runs or sweeps have seen the hold-out": looks["run"] + looks["sweep"],
+        "factor analysis has seen the hold-out": looks["factors"],
         "signals have used the hold-out for the newest bar": looks["signals"],
     }
     return tuple(

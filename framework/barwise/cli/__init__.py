@@ -9,6 +9,7 @@ import typer
 
 from barwise.cli.check import check
 from barwise.cli.data import data
+from barwise.cli.factors import factors
 from barwise.cli.journal import journal
 from barwise.cli.list_plugins import list_plugins
 from barwise.cli.new import new
@@ -41,7 +42,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, sweep, check, journal, signals, new, data, schema):
+for command in (run, sweep, check, factors, journal, signals, new, data, schema):
     app.command()(_without_exits(command))
 app.command("list")(_without_exits(list_plugins))
 

@@ -25,7 +25,7 @@ from barwise.core.calendar import show_time
 
 MIN_OVERLAP = 0.25  # of the shorter window; a try on other years is no rival
 
-Kind = Literal["run", "sweep", "reveal", "signals"]
+Kind = Literal["run", "sweep", "reveal", "signals", "factors"]
 
 
 class Try(NamedTuple):
@@ -101,6 +101,21 @@ class Journal:
                     looks.update(kind for (kind,) in kinds)
         return looks
 
+    def factor_analyses(self) -> int:
+        """How many have seen the scored bars. They are no tries, but they do guide the choice."""
+        if self._problem:
+            return 0
+        query, count = "SELECT count(*) FROM runs WHERE window = ? AND kind = 'factors'", 0
+        with suppress(JournalError), opened(self.run_file.folder, writing=False) as database:
+            for window, edges in self._windows(database):
+                if self._overlaps(edges):
+                    count += database.execute(query, (window,)).fetchone()[0]
+        return count
+
+    def _overlaps(self, edges: AnyArray) -> bool:
+        overlap = min(edges[-1], self.edges[-1]) - max(edges[0], self.edges[0])
+        return bool(overlap >= MIN_OVERLAP * min(np.ptp(edges), np.ptp(self.edges)))
+
     def _add_run(self, database: sqlite3.Connection, kind: Kind) -> int | None:
         bars, settings = self.context.bars, json.dumps(self.settings)
         key = _digest(self.data_sha256.encode(), self.edges.tobytes())
@@ -160,8 +175,7 @@ class Journal:
         """Each try's digest, and its lead spread over this window's slices."""
         query = "SELECT digest, leads FROM runs JOIN tries ON tries.run = runs.id WHERE window = ?"
         for window, edges in self._windows(database):
-            overlap = min(edges[-1], self.edges[-1]) - max(edges[0], self.edges[0])
-            if overlap < MIN_OVERLAP * min(np.ptp(edges), np.ptp(self.edges)):
+            if not self._overlaps(edges):
                 continue
             for rows in batched(database.execute(query, (window,)), CHUNK, strict=False):
                 digests, blobs = zip(*rows, strict=True)
