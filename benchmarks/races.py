@@ -162,6 +162,19 @@ RACES = [
         ],
         once=True,
     ),
+    Race(
+        "factor analysis at three horizons, 500 symbols x 2,520 days",
+        "factor",
+        PANEL,
+        [ours("factors"), peer("alphalens_reloaded")],
+    ),
+    Race(
+        "pooled boosted trees, 500 symbols x 2,520 days",
+        "pooled",
+        PANEL,
+        [ours("factors"), plain("factors", "its fits alone", fits_only=True)],
+        once=True,  # a repeat would find its fits kept
+    ),
     alone("alone: crossover, 1 M bars", "engine", "crossover", count=10**6),
     alone("alone: crossover, 10 M bars", "engine", "crossover", count=10**7),
     alone("alone: momentum, 500 symbols x 20 years", "engine", "momentum", days=5040, symbols=500),

@@ -68,6 +68,12 @@ def test_the_tutorial(follow, tmp_path):
     assert list(compared) == ["dip", "deep_dip", "naive"]
 
 
+def test_from_a_factor_to_a_verdict(follow, tmp_path):
+    follow((DOCS / "factors.md").read_text().partition("\n## ")[0])
+    assert len((tmp_path / "mix.py").read_text().splitlines()) < 20
+    assert "Out-of-sample rank IC" in (tmp_path / "results/mix/report.html").read_text()
+
+
 def test_a_new_plugin_passes_its_own_tests(follow, tmp_path):
     follow("```sh\nbarwise new fresh\ncd fresh\npytest -q\n```")
     assert (tmp_path / "fresh/test_fresh.py").exists()

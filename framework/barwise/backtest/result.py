@@ -15,6 +15,7 @@ from barwise.backtest import tables
 from barwise.core.arrays import Floats, Indices
 from barwise.core.calendar import show_time
 from barwise.simulator.history import History, over_equity
+from barwise.trading.account import WARNINGS
 from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK, OrderKind
 from barwise.trading.strategy import Strategy
 
@@ -169,6 +170,7 @@ class Result:
             "rebalances on which the allocator failed, and equal weights were used": len(
                 history.tables.get("allocator_failures", ())
             ),
+            **Counter(row["text"] for _, row in history.tables.get(WARNINGS, ()) if "text" in row),
         }
         return notes + [f"{what}: {count:,}" for what, count in counts.items() if count]
 

@@ -27,7 +27,10 @@ from barwise.trading.orders import (
     Terms,
 )
 from barwise.trading.symbols import Symbols
-from barwise.trading.targets import place_target
+from barwise.trading.targets import Weights, place_target
+
+# Tables that the result and the verdict look for.
+WARNINGS, OUTSIDE_WEIGHTS = "warnings", "outside_weights"
 
 
 @dataclass
@@ -107,13 +110,21 @@ class Account:
         return self._broker.open_trade(self._feed.end - 1, self._symbols.column(symbol))
 
     def target(
-        self, weights: Mapping[str, float] | ArrayLike, tag: str = "", *, keep_others: bool = False
+        self,
+        weights: Mapping[str, float] | ArrayLike,
+        tag: str = "",
+        *,
+        keep_others: bool = False,
+        allocate: bool = True,
+        made_elsewhere: bool = False,
     ) -> None:
         """Trade to these fractions of equity, negative for short.
 
         Symbols that are left out go to zero, unless `keep_others` is set.
         Orders are sized at this close, and replace the strategy's market orders still waiting.
         A change worth less than its own costs is not made, unless it closes a position.
+        `allocate=False` passes by the allocator. `made_elsewhere` tells the verdict that the
+        weights were not worked out from `market`, and so cannot be audited.
 
         >>> class Half(bw.Strategy):
         ...     def on_start(self, market, account):
@@ -132,11 +143,18 @@ class Account:
                 self._named = bar, wanted
         else:
             wanted = self._symbols.nonzero_weights(weights)
-        if self.allocator and wanted:
-            wanted, failure = allocated(self.allocator, self._market, wanted)
-            if failure:
-                self.record("allocator_failures", reason=failure)
+        if self.allocator and allocate:
+            wanted = self._allocated(wanted)
+        if made_elsewhere:
+            self.record(OUTSIDE_WEIGHTS, symbols=len(wanted))
         place_target(self._broker, bar, wanted, tag, only)
+
+    def allocated(self, weights: ArrayLike) -> Floats:
+        """A row of weights as the allocator divides them, to be adjusted before `target`."""
+        row, wanted = np.zeros(len(self._columns)), self._symbols.nonzero_weights(weights)
+        wanted = self._allocated(wanted)
+        row[list(wanted)] = list(wanted.values())
+        return row
 
     def order(
         self,
@@ -288,6 +306,10 @@ class Account:
         """Add a row, stamped with this bar's time, to `result.records[table]` and its CSV file."""
         self._records.tables.setdefault(table, []).append((self._feed.end - 1, row))
 
+    def warn(self, text: str) -> None:
+        """Add `text` to the result's notes, which say how often it was given."""
+        self.record(WARNINGS, text=str(text))
+
     def record_forecast(self, prices: Mapping[str, float] | ArrayLike) -> Floats:
         """Have these prices scored against the next scheduled bar. Returns them as an array."""
         if hasattr(prices, "items"):
@@ -300,6 +322,13 @@ class Account:
             raise OrderError("a forecast is infinite. Use NaN where there is no forecast.")
         self._records.forecasts[self._feed.end - 1] = forecast
         return read_only(forecast)
+
+    def _allocated(self, wanted: Weights) -> Weights:
+        if self.allocator and wanted:
+            wanted, failure = allocated(self.allocator, self._market, wanted)
+            if failure:
+                self.record("allocator_failures", reason=failure)
+        return wanted
 
     def _own(self, order: object) -> Order | None:
         """By id, since the strategy may hold a copy, such as one that was pickled."""

@@ -88,6 +88,12 @@ class Market:
         return self._feed.bars.labels
 
     @property
+    def features(self) -> list[str]:
+        """The names of the strategy's own features."""
+        extras = self._feed.bars.extras
+        return [name for name, own in self._feed.features.items() if own is not extras.get(name)]
+
+    @property
     def bars_since_open(self) -> Indices:
         """For each bar, how many came before it in its session. It needs a `calendar`."""
         return self._feed.bars.bars_since_open[: self._feed.end]
