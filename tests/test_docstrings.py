@@ -14,6 +14,8 @@ import barwise_plugins
 from barwise import testing
 from barwise_plugins.dtw_svm.estimators import DynamicNuSVR, DynamicSVC, DynamicSVR
 from barwise_plugins.learning import Sklearn, WalkForward
+from barwise_plugins.ranking import Ranker
+from barwise_plugins.weights import Weights
 
 MODULES = [
     importlib.import_module(found.name)
@@ -26,7 +28,7 @@ EXAMPLES = [
 PUBLIC = [
     *(getattr(package, name) for package in (bw, barwise_native) for name in package.__all__),
     *(testing.check, testing.markets, testing.random_bars),
-    *(DynamicNuSVR, DynamicSVC, DynamicSVR, Sklearn, WalkForward),
+    *(DynamicNuSVR, DynamicSVC, DynamicSVR, Ranker, Sklearn, WalkForward, Weights),
 ]
 
 

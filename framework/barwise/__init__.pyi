@@ -1,4 +1,5 @@
 from .analysis.forecast_metrics import mase as mase
+from .backtest.blend import Blend as Blend
 from .backtest.comparison import Comparison as Comparison, compare as compare, run as run
 from .backtest.context import simulate as simulate
 from .backtest.factors import FactorAnalysis as FactorAnalysis, factors as factors
@@ -45,6 +46,7 @@ from .core.indicators import (
 from .core.memory import require_memory as require_memory
 from .core.rolling import beta as beta, correlation as correlation, rolling_sum as rolling_sum
 from .data import DataSource as DataSource, ReadOptions as ReadOptions, read_bars as read_bars
+from .data.weights import WeightTable as WeightTable
 from .simulator.costs import Commission as Commission, Execution as Execution, Slippage as Slippage
 from .simulator.holding import HoldingCost as HoldingCost, Holdings as Holdings
 from .simulator.rates import Rates as Rates

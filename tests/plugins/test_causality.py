@@ -13,7 +13,11 @@ BUILT_IN = [
     for name, offers in REGISTRY.offers["strategy"].items()
     if offers[0].provider.startswith("barwise_plugins.")
 ]
-PARAMETERS = {"pairs_trade": {"pair": ["S0", "S2"]}}
+PARAMETERS = {
+    "pairs_trade": {"pair": ["S0", "S2"]},
+    "weights": {"weights": {"S0": 0.3, "S1": 0.3, "S3": -0.3}, "band": 0.01},
+    "blend": {"strategies": {"sma_crossover": None, "top_momentum": {"top": 2}, "naive": None}},
+}
 
 
 @pytest.mark.filterwarnings("error:.*no order or forecast")

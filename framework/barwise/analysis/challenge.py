@@ -10,7 +10,14 @@ from barwise.core.arrays import Floats
 
 RANK_LEVEL = 0.05
 
-Name = Literal["suspect_prices", "next_bar", "random_markets", "random_columns", "random_choices"]
+Name = Literal[
+    "suspect_prices",
+    "next_bar",
+    "outside_weights",
+    "random_markets",
+    "random_columns",
+    "random_choices",
+]
 _NO_FORESIGHT = (
     "it does as well on random markets: the lead comes from what it holds, or how it sizes or "
     "rebalances"
@@ -19,6 +26,7 @@ _NO_FORESIGHT = (
 OBJECTIONS: dict[Name, str] = {
     "suspect_prices": "not without the suspect prices: the lead depends on errors in the data",
     "next_bar": "not if orders fill on the next bar: the lead depends on `fill: close`",
+    "outside_weights": "its weights were made elsewhere, and cannot be audited",
     "random_markets": _NO_FORESIGHT,
     "random_columns": _NO_FORESIGHT,
     "random_choices": (

@@ -22,6 +22,7 @@ from barwise.lookahead.outside import OutsideState, outside_data
 from barwise.lookahead.perturbations import perturbed
 from barwise.lookahead.state import differing_attributes
 from barwise.simulator.engine import PreparedStrategy
+from barwise.trading.account import OUTSIDE_WEIGHTS
 from barwise.trading.strategy import Strategy
 
 MAX_CUTS = 12
@@ -39,6 +40,7 @@ class _Replay(NamedTuple):
     forecasts: dict[int, Floats]
     called: list[int]
     features: Mapping[str, AnyArray] | None  # if computing them left no trace anywhere
+    is_from_outside: bool
 
 
 class Audit:
@@ -90,6 +92,8 @@ class Audit:
                         f"{self._time(cut - 1)}, {difference}. Read prices only through the "
                         "arrays of `market`, and pass nothing from features() but its result."
                     )
+        if self._real.is_from_outside:
+            return "its weights were made elsewhere, and no other prices change them"
         if source := outside_data(self.strategy):
             return f"it uses {source}, which may know the future, and which no other prices change"
         return None if self._active_bars else "it made no order or forecast to compare"
@@ -145,11 +149,16 @@ class Audit:
         allocator = allocator_of(strategy, context.registry)
         simulation.run(PreparedStrategy(recorder, self.name, features, allocator), until)
         forecasts = {}
-        if said := simulation.finish().forecasts:
+        history = simulation.finish()
+        if said := history.forecasts:
             some = ~np.isnan(said.prices).all(axis=1)
             forecasts = dict(zip(said.made[some].tolist(), said.prices[some], strict=True))
         return _Replay(
-            recorder.decisions, forecasts, recorder.called, features if is_pure else None
+            recorder.decisions,
+            forecasts,
+            recorder.called,
+            features if is_pure else None,
+            OUTSIDE_WEIGHTS in history.tables,
         )
 
     def _difference(self, other: _Replay, cut: int) -> str | None:

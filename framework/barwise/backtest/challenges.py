@@ -21,6 +21,7 @@ from barwise.core.errors import BarwiseError
 from barwise.data.anomalies import without_anomalies
 from barwise.data.wording import listed
 from barwise.lookahead.outside import outside_data
+from barwise.trading.account import OUTSIDE_WEIGHTS
 
 RERUNS = 39  # of which one may do as well, at 5%
 EARLY = 19  # enough for 5%, if none comes near
@@ -81,6 +82,10 @@ class _Trial:
                 yield self._still_passes(name, "without the suspect prices")
         except BarwiseError as error:
             yield Challenge(name, False, f"it fails when run again: {error}", error=str(error))
+        if OUTSIDE_WEIGHTS in self.result.history.tables:
+            # A fixed table has no lead on random markets, so one that knew the future would pass.
+            finding = "weights from outside cannot be made again on random markets"
+            yield Challenge("outside_weights", False, finding)
         yield self._random_markets({})
         scored = self.scenario.applied_to(self.context)
         if moved := companions(self.scenario.bars, slice(scored.opened + 1, len(scored.bars))):

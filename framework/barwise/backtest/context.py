@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from barwise.analysis.metrics import METRICS, Scoring
+from barwise.backtest.blend import Blend
 from barwise.backtest.broker_config import broker_config
 from barwise.backtest.result import Result
 from barwise.backtest.strategy_checks import refuse_class_mistakes, refuse_unfit_forecasts
@@ -13,7 +14,7 @@ from barwise.backtest.window import benchmark_prices, scored_range
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
 from barwise.config.validation import under, validate
-from barwise.core.arrays import Floats, Indices
+from barwise.core.arrays import AnyArray, Floats, Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import periods_per_year
 from barwise.core.errors import BarwiseError, SettingError, in_plugin
@@ -106,7 +107,7 @@ class BacktestContext:
         """A fresh copy of the strategy, with its checked features and its allocator."""
         strategy = self.fresh(strategy, name)
         allocator = allocator_of(strategy, self.registry)
-        features = checked_features(strategy, self.bars, name, thorough)
+        features = self._checked(strategy, name, thorough)
         refuse_unfit_forecasts(strategy, features, self.bars, name)
         return PreparedStrategy(strategy, name, features, allocator)
 
@@ -115,14 +116,19 @@ class BacktestContext:
         refuse_class_mistakes(strategy)
         with in_plugin(f"Strategy '{name}' cannot be copied for its run. Open files in on_start"):
             strategy = copy.deepcopy(strategy)
-        if strategy.seed is None:
-            vars(strategy)["seed"] = self.settings.seed
+        _seed(strategy, self.settings.seed)
         return strategy
 
     def simulation(self, delisted: Indices | None = None) -> Simulation:
         """A new account. Cost models may keep state, so each account gets its own."""
         config = copy.deepcopy(self.config, {id(self.bars): self.bars})  # not the bars
         return Simulation(self.all_bars, config, self.first, len(self.bars), delisted=delisted)
+
+    def _checked(self, strategy: Strategy, name: str, thorough: bool) -> dict[str, AnyArray]:
+        """Each part of a blend meets the very check that it would meet alone."""
+        if isinstance(strategy, Blend) and type(strategy).features is Blend.features:
+            return strategy.joined(lambda part, own: self._checked(part, f"{name}/{own}", thorough))
+        return checked_features(strategy, self.bars, name, thorough)
 
     def _risk_free(self) -> float | Floats:
         """From a column, each return has the rate that was known when it began."""
@@ -137,6 +143,13 @@ class BacktestContext:
             if isinstance(benchmark, Mapping):
                 benchmark = load_data(benchmark, self.registry)
             return benchmark_prices(benchmark, self.bars, self.config, self.first)
+
+
+def _seed(strategy: Strategy, seed: int) -> None:
+    if strategy.seed is None:
+        vars(strategy)["seed"] = seed
+    for part in strategy.strategies.values() if isinstance(strategy, Blend) else ():
+        _seed(part, strategy.seed or 0)
 
 
 def _extra_metrics(uses: list[str], registry: Registry) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from barwise.backtest.reruns import Rerunnable
 from barwise.backtest.result import Result
 from barwise.config.runfile import BASELINE
 from barwise.core.arrays import Floats
+from barwise.trading.account import OUTSIDE_WEIGHTS
 
 ABSURD_MASE = 10
 
@@ -68,6 +69,8 @@ def verdicts_on(
         own, cautions = forecasts.get(label), verdict.cautions
         if own and own.mase > ABSURD_MASE:
             cautions += ("its forecasts are far off. They must be prices, not returns or signals",)
+        if OUTSIDE_WEIGHTS in results[label].history.tables:
+            cautions += ("its weights were made elsewhere, and cannot be audited for look-ahead",)
         verdicts[label] = replace(verdict, forecasts=own, cautions=cautions)
     return verdicts
 

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import pluggy
 
 from barwise.config import hooks
-from barwise.config.parameters import build
+from barwise.config.parameters import build, parameters as parameters_of
 from barwise.config.plugin_files import PluginFiles
 from barwise.config.validation import under
 from barwise.core.errors import PluginError, SettingError, plugin_failure, suggest
+from barwise.trading.strategy import Strategy
 
 
 class Kind(NamedTuple):
@@ -98,7 +99,21 @@ class Registry:
             raise SettingError((key,), f"this key is required: it names the {kind}. {remedy}")
         with under(*([key] if key in spec else [])):
             plugin = self.find(kind, str(use))
-        return build(plugin, parameters, self.folder)
+        return build(plugin, parameters | self._inner_strategies(plugin, parameters), self.folder)
+
+    def _inner_strategies(self, plugin: type, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A parameter that holds strategies by label is written as a run file's `strategies`."""
+        made: dict[str, Any] = defaultdict(dict)
+        for each in parameters_of(plugin):
+            if each.type == dict[str, Strategy] and isinstance(given.get(each.name), Mapping):
+                for label, spec in given[each.name].items():
+                    with under(each.name, label):
+                        inner = self.make("strategy", {} if spec is None else spec, default=label)
+                        if inner is not spec and inner.allocator is not None:
+                            with under("allocator"):  # now, while the run file's folder is known
+                                vars(inner)["allocator"] = self.make("allocator", inner.allocator)
+                    made[each.name][label] = inner
+        return made
 
     def _installed_as(self, kind: str, name: str) -> Any:
         offers = self.offers[kind].get(name, [])

@@ -33,9 +33,9 @@ class Spans(NamedTuple):
 
 def with_join(bars: Bars, join: Join, stamped: str) -> Bars:
     notes = list(bars.notes)
-    table = side_table(_sheet(join), join, notes)
+    table = side_table(join_sheet(join, "The joined frame"), join, notes)
     source = table.sheet.source
-    spans = _spans(bars, table, join, stamped)
+    spans = join_spans(bars, table, join, stamped)
     named = symbol_columns(bars, list(table.values))
     if table.symbols is None and 2 * (named >= 0).sum() > min(len(named), len(bars.symbols)):
         # A column for each symbol is one table, which takes the name of its file.
@@ -75,9 +75,9 @@ def with_join(bars: Bars, join: Join, stamped: str) -> Bars:
     )
 
 
-def _sheet(join: Join) -> Sheet:
+def join_sheet(join: Join, frame_name: str) -> Sheet:
     if join.path is None:
-        return frame_sheet(join.frame, "The joined frame")
+        return frame_sheet(join.frame, frame_name)
     first, *others = find_files(join.path)
     if others:
         raise SettingError(("path",), f"{join.path} is several files. Join each by itself.")
@@ -97,7 +97,7 @@ def _columns(bars: Bars, table: SideTable) -> Indices:
     return columns
 
 
-def _spans(bars: Bars, table: SideTable, join: Join, stamped: str) -> Spans:
+def join_spans(bars: Bars, table: SideTable, join: Join, stamped: str) -> Spans:
     count = len(table.is_data)
     if table.stamps is None:
         if join.lag or join.max_age:

@@ -69,7 +69,7 @@ class OutsideState:
 
 def outside_data(strategy: Strategy) -> str | None:
     """A file or a table that the strategy was given or refers to, in words."""
-    named = [(f"self.{name}", value) for name, value in vars(strategy).items()]
+    named = [(f"self.{n}", v) for each in _with_parts(strategy) for n, v in vars(each).items()]
     for name, value in [*named, *(("its code", each) for each in _reachable(strategy))]:
         items = value.values() if isinstance(value, dict) else value
         for each in islice(items, MAX_ITEMS) if isinstance(value, dict | list | tuple) else [value]:
@@ -78,6 +78,15 @@ def outside_data(strategy: Strategy) -> str | None:
             if _is_table(each):
                 return f"a table of {len(each):,} rows in {name}"
     return None
+
+
+def _with_parts(strategy: Strategy) -> Iterator[Strategy]:
+    """The strategy, and those that it holds by label, as a blend does."""
+    yield strategy
+    parts = vars(strategy).get("strategies")
+    for part in parts.values() if isinstance(parts, dict) else ():
+        if isinstance(part, Strategy):
+            yield from _with_parts(part)
 
 
 def _may_be_file(value: object) -> bool:
@@ -106,9 +115,12 @@ class _Names:
 
 def _reachable(strategy: Strategy) -> Iterator[Any]:
     """Whatever the user's code names, followed through their functions, classes and modules."""
-    waiting: list[Any] = [type(strategy), *filter(callable, vars(strategy).values())]
+    strategies = list(_with_parts(strategy))
+    waiting: list[Any] = [
+        code for each in strategies for code in (type(each), *filter(callable, vars(each).values()))
+    ]
     seen: dict[int, Any] = {}
-    packages = {base.__module__.partition(".")[0] for base in type(strategy).__mro__}
+    packages = {base.__module__.partition(".")[0] for s in strategies for base in type(s).__mro__}
 
     def is_users(module: str) -> bool:
         top, file = module.partition(".")[0], getattr(sys.modules.get(module), "__file__", None)
