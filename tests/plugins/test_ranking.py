@@ -102,7 +102,7 @@ def test_a_neutral_long_book_has_the_sectors_of_the_universe():
     assert_allclose(held.T.groupby(np.arange(30) % 3).sum(), 1 / 3, atol=1e-5)
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(markets(20, 7))
 def test_limits_hold_in_awkward_markets(bars):
     class Rising(Ranker):

@@ -79,6 +79,7 @@ def test_a_table_that_knows_the_future_is_no_win(wrapped):
         ("date,A,B\n2024-01-02,60,40\n", "line 2: .* add up to 100"),
         (LONG + "2024-01-02,B,0.1\n", "line 5: this is a second weight of B"),
         (WIDE + "2024-01-08,half,0.1\n2024-01-09,0.1,0.1\n", "weights alone"),
+        (LONG + "2024-01-08,B,inf\n", "line 5: a weight is infinite"),
         ("symbol,weight\nA,0.5\n", "has no dates"),
         ("date,symbol,weight,price\n2024-01-02,A,0.5,9\n", "several of numbers"),
         ("date,A\n2023-12-01,0.5\n2024-01-01,0.4\n", "first of a month"),

@@ -56,6 +56,9 @@ class WeightTable:
                 f"{sheet.source} must hold dates and weights alone. Correct or remove what reading "
                 f"it would lose. {problem}"
             )
+        for cells in (each for each in sheet.columns if each.dtype.kind == "f"):
+            if len(rows := np.flatnonzero(table.is_data & np.isinf(cells.to_numpy(float)))):
+                raise sheet.error(int(rows[0]), "a weight is infinite. Correct it.")
         if table.symbols is not None and len(table.values) > 1:
             raise DataError(
                 f"{sheet.source} has a column of symbols and several of numbers: "
