@@ -28,6 +28,8 @@ def _without_exits(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(**options)
         except SystemExit as error:
+            if isinstance(error.__context__, BrokenPipeError):  # as after `| head`
+                raise
             raise plugin_failure(
                 "A plugin ended the program. Raise an error instead", error
             ) from error

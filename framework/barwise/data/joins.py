@@ -21,6 +21,7 @@ from barwise.data.tables.sheet import Sheet, frame_sheet
 from barwise.data.wording import listed
 
 INSTANT = np.timedelta64(1, "us")
+SECOND = np.timedelta64(1, "s")
 
 
 class Spans(NamedTuple):
@@ -118,11 +119,31 @@ def join_spans(bars: Bars, table: SideTable, join: Join, stamped: str) -> Spans:
         # A date alone is the end of that day. So is a midnight among the times of daily news.
         is_date = is_midnight & (are_dates or bar_length(np.unique(local[table.is_data])) >= DAY)
         time = _in_utc(bars, table.stamps._replace(local=local + is_date * DAY), join, are_dates)
+        if not (is_daily or are_dates or join.lag or stamped == "end"):
+            _refuse_coarser_bars(bars, table, np.unique(time[table.is_data]))
+            # A row with a bar's own time may use that bar's close, so the close before is too soon.
+            time = time + ~is_date * INSTANT
     time = _later(time, join.lag)
     stop = np.full(count, len(bars))
     if join.max_age:
         stop = closes.searchsorted(_later(time, join.max_age), side="right")
     return Spans(time, closes.searchsorted(time), stop)
+
+
+def _refuse_coarser_bars(bars: Bars, table: SideTable, times: Times) -> None:
+    """Like the prices, they may be stamped with their start, long before their values are known."""
+    steps, step = np.diff(times), bar_length(times)
+    if (
+        len(steps) > 10
+        and bar_length(bars.local_time) < step < DAY
+        and np.mean(steps == step) > 0.7
+    ):
+        length = f"{step // SECOND} seconds"
+        raise DataError(
+            f"{table.sheet.source} has a row every {length}, so its times may be the starts of "
+            f"bars. If so, set `lag: {length}`. If each value was known at its time, set "
+            "`lag: 0 seconds`."
+        )
 
 
 def _closing_times(bars: Bars, stamped: str) -> Times:

@@ -9,7 +9,6 @@ from barwise.config.parameters import build
 from barwise.config.validation import under
 from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
-from barwise.core.calendar import DAY, bar_length
 from barwise.core.errors import DataError, SettingError, suggest
 from barwise.data.options import Join
 
@@ -83,9 +82,6 @@ class WeightTable:
 
         spans = join_spans(bars, self._table, self._join, "start")
         time, first = spans.time[self._rows].view(np.int64), spans.first[self._rows]
-        if len(bars) > 1 and bar_length(bars.local_time) < DAY:
-            # A row with a bar's own time may use that bar's close, so it must wait for it.
-            first = np.maximum(first, bars.time.searchsorted(spans.time[self._rows]))
         # Of several dates that one close meets, the latest counts. A spare row takes later ones.
         latest = np.full(len(bars) + 1, np.iinfo(np.int64).min)
         np.maximum.at(latest, first, time)

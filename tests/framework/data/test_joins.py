@@ -74,10 +74,11 @@ def test_text_becomes_groups_which_may_change(join):
     ("time", "data", "first"),
     [
         ("2024-03-04", {}, 3),
-        ("2024-03-04 12:00", {}, 1),
+        ("2024-03-04 11:59", {}, 1),
+        ("2024-03-04 12:00", {}, 2),
         ("2024-03-04 12:01", {}, 2),
         ("2024-03-04 12:00", {"stamped": "end"}, 2),
-        ("2024-03-04 17:00Z", {"timezone": "America/New_York"}, 1),
+        ("2024-03-04 16:59Z", {"timezone": "America/New_York"}, 1),
         ("2024-03-04", {"timezone": "Pacific/Auckland"}, 3),
     ],
 )
@@ -179,3 +180,18 @@ def test_a_run_file_joins_beside_itself_and_the_check_sees_a_peek(tmp_path):
     bars = bw.read_bars(tmp_path / "A.csv", join=[{"path": tmp_path / "vix.csv"}])
     with pytest.raises(bw.LookAheadError):
         bw.simulate(Peek(), bars)
+
+
+def test_a_side_file_of_bars_is_seen_when_they_close():
+    time = pd.date_range("2024-01-02", periods=60, freq="10min")
+    prices = pd.DataFrame({"Close": 100.0 + np.arange(60)}, time)
+
+    def seen(rows, **keys):
+        side = pd.DataFrame({"Date": time, "other": np.arange(60.0)})[::rows]
+        return bw.Bars.from_frame(prices, symbol="A", join=[{"frame": side, **keys}])["other"][:, 0]
+
+    assert seen(1).tolist() == list(range(60))
+    with pytest.raises(bw.DataError, match="`lag: 1800 seconds`"):
+        seen(3)
+    assert seen(3, lag="1800 seconds")[2:6].tolist() == [0, 0, 0, 3]
+    assert seen(3, lag="0 seconds")[2:6].tolist() == [3, 3, 3, 6]
