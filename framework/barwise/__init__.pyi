@@ -46,6 +46,7 @@ from .core.indicators import (
 from .core.memory import require_memory as require_memory
 from .core.rolling import beta as beta, correlation as correlation, rolling_sum as rolling_sum
 from .data import DataSource as DataSource, ReadOptions as ReadOptions, read_bars as read_bars
+from .data.holdings import read_holdings as read_holdings
 from .data.weights import WeightTable as WeightTable
 from .simulator.costs import Commission as Commission, Execution as Execution, Slippage as Slippage
 from .simulator.holding import HoldingCost as HoldingCost, Holdings as Holdings
@@ -56,4 +57,9 @@ from .trading.allocator import Allocator as Allocator
 from .trading.market import Market as Market
 from .trading.order_checks import percent as percent
 from .trading.orders import Fill as Fill, OpenTrade as OpenTrade, Order as Order
+from .trading.statement import (
+    BrokerAdapter as BrokerAdapter,
+    ReportedFill as ReportedFill,
+    Statement as Statement,
+)
 from .trading.strategy import Forecaster as Forecaster, Strategy as Strategy

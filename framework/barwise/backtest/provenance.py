@@ -48,6 +48,7 @@ def data_hash(bars: Bars) -> str:
 def resolved_settings(run_file: RunFile) -> dict[str, Any]:
     """What holds for all strategies, with the parameters of those that the others are judged by."""
     settings = dict(run_file.settings())
+    del settings["forward"]  # which no backtest reads
     rivals = (BASELINE, settings["baseline"])
     settings["strategies"] = {k: v for k, v in settings["strategies"].items() if k in rivals}
     if not (settings["sweep"] and settings["sweep"].walk_forward):

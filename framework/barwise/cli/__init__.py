@@ -17,6 +17,7 @@ from barwise.cli.run import run
 from barwise.cli.schema import schema
 from barwise.cli.signals import signals
 from barwise.cli.sweep import sweep
+from barwise.cli.trade import trade
 from barwise.core.errors import BarwiseError, plugin_failure
 
 
@@ -44,7 +45,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, sweep, check, factors, journal, signals, new, data, schema):
+for command in (run, sweep, check, factors, journal, signals, trade, new, data, schema):
     app.command()(_without_exits(command))
 app.command("list")(_without_exits(list_plugins))
 

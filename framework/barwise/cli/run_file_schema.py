@@ -40,6 +40,8 @@ def run_file_schema(run_file: RunFile | None = None) -> Schema:
     }
     for key, shape in costs.items():
         schema["$defs"]["InstrumentSettings"]["properties"][key] |= shape
+    broker = builder.section("broker adapter", default="paper")
+    schema["$defs"]["ForwardSettings"]["properties"]["broker"] |= broker
     strategy = builder.section("strategy")
     labelled = {
         name: {"anyOf": [_NULL, builder.section("strategy", default=name, bare_name=False)]}

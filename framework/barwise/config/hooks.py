@@ -15,6 +15,7 @@ import pluggy
 from barwise.simulator.costs import Commission, Slippage
 from barwise.simulator.holding import HoldingCost
 from barwise.trading.allocator import Allocator
+from barwise.trading.statement import BrokerAdapter
 from barwise.trading.strategy import Strategy
 
 hookimpl = pluggy.HookimplMarker("barwise")
@@ -54,3 +55,8 @@ def barwise_allocators() -> Mapping[str, type[Allocator]] | None:
 @hookspec
 def barwise_metrics() -> Mapping[str, Callable[[Any], float | None]] | None:
     """Functions of a `Result`, for `metrics`."""
+
+
+@hookspec
+def barwise_brokers() -> Mapping[str, type[BrokerAdapter]] | None:
+    """Sources of an account's real holdings, for `broker` under `forward`."""

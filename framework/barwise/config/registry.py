@@ -30,6 +30,7 @@ KINDS = {
     "slippage": Kind("barwise_slippages", "capacity"),
     "holding cost": Kind("barwise_holding_costs", "cost"),
     "allocator": Kind("barwise_allocators", "weights"),
+    "broker adapter": Kind("barwise_brokers", "statement"),
     "metric": Kind("barwise_metrics", "__call__"),
 }
 

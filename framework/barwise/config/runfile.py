@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, TypeAdapter
 
 from barwise.config.document import MAX_BYTES, Document
+from barwise.config.forward_settings import ForwardSettings
 from barwise.config.settings import Moment, Settings
 from barwise.config.sweep_settings import SweepSettings, length_of
 from barwise.config.validation import validate
@@ -41,6 +42,9 @@ class RunSettings(Settings):
         None, description="The last stretch, as a length or its first date, which stays sealed."
     )
     sweep: SweepSettings | None = Field(None, description="Values to try, by dotted key.")
+    forward: ForwardSettings = Field(
+        default_factory=lambda: validate(ForwardSettings, {}), description="For `barwise trade`."
+    )
     folder: str | None = Field(None, description="Where paths start, if not beside this file.")
 
 

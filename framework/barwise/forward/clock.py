@@ -89,3 +89,20 @@ def time_after(bars: Bars, count: int) -> Any:
     except IndexError:  # the sessions reach only a few weeks ahead
         return None
     return time
+
+
+def is_in_time(bars: Bars, now: np.datetime64) -> bool:
+    """Whether a decision on the newest bar comes before the next one could be known.
+
+    That is before the next session opens, with a tenth of a bar's grace for markets that never
+    close. Without a calendar it is half a bar after the next one's time.
+    """
+    close, due = closing_times(bars, bars.time[-1:])[0], bars.next_time
+    step = min(recent_step(bars.local_time), DAY).astype("m8[us]")
+    if sessions := bars.sessions:
+        begins = due - step * (sessions.stamped == "end")
+        begins = sessions.opens[sessions.numbers(due)] if sessions.step == DAY else begins
+        return bool(now < max(begins, close + step / 10))
+    if recent_step(bars.local_time) > 4 * DAY:  # such a bar's date may be its last day
+        due = close
+    return bool(now < max(due, close) + step / 2 and (step == DAY or bars.timezone))

@@ -12,11 +12,10 @@ from barwise.config.runfile import RunFile
 from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import PERIODS, show_time
-from barwise.data.wording import listed
 from barwise.forward import clock
+from barwise.forward.listings import delistings, silence_notes
 from barwise.forward.ticket import standing, ticket
 from barwise.simulator.history import History
-from barwise.simulator.listings import settled_delistings
 from barwise.trading.strategy import Strategy
 
 _PERIOD_NAMES = dict(zip(PERIODS, ("day", "week", "month", "quarter", "year"), strict=True))
@@ -37,7 +36,7 @@ def signals(run_file: RunFile, now: np.datetime64 | None = None) -> dict[str, An
         notes.append(stale)
     if is_forming := clock.closed_count(bars, now) < len(bars):
         notes.append(f"{clock.forming_note(bars)} Until then these orders are provisional.")
-    delisted = settled_delistings(bars)
+    delisted = delistings(bars, len(bars) - 1, run_file.settings().forward)
     notes += silence_notes(bars, delisted)
     if plan.context.config.fill_at_close:
         notes.append("fill: close. The run takes these orders to fill at a close that has passed.")
@@ -51,16 +50,6 @@ def signals(run_file: RunFile, now: np.datetime64 | None = None) -> dict[str, An
             for label, strategy in plan.strategies.items()
         },
     }
-
-
-def silence_notes(bars: Bars, delisted: Indices) -> list[str]:
-    """Name the symbols that are listed, and have no price on the newest bar."""
-    is_silent = np.isnan(bars.close[-1]) & ~np.isnan(bars.last_close[-1]) & (delisted == len(bars))
-    if not (symbols := [bars.symbols[column] for column in np.flatnonzero(is_silent)]):
-        return []
-    return [
-        f"The newest bar lacks {listed(symbols)}, taken for late or closed: the last price stands."
-    ]
 
 
 def newest_forecasts(history: History) -> dict[str, float]:

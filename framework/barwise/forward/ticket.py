@@ -57,7 +57,9 @@ def standing(broker: SimulatedBroker, bar: int) -> Standing:
     )
 
 
-def ticket(broker: SimulatedBroker, before: Standing | None) -> tuple[dict[str, Any], Standing]:
+def ticket(
+    broker: SimulatedBroker, before: Standing | None, is_real: bool = False
+) -> tuple[dict[str, Any], Standing]:
     """The newest bar's orders, positions and notes, and what will stand after them.
 
     Do not take the broker further afterwards: a margin call that is due has been made.
@@ -71,7 +73,7 @@ def ticket(broker: SimulatedBroker, before: Standing | None) -> tuple[dict[str, 
         for id, line in still_open(broker, old).items()
         if id not in now["orders"]
     ]
-    rolls, notes = _since(broker, before) if before else ([], [])
+    rolls, notes = _since(broker, before, is_real) if before else ([], [])
     rolled = {line["symbol"] for line in rolls}
     orders += rolls
     for id, line in now["orders"].items():
@@ -182,7 +184,9 @@ def _why_gone(order: Order | None) -> str:
     return (order and order.reason) or "nothing is left for it to trade"
 
 
-def _since(broker: SimulatedBroker, before: Standing) -> tuple[list[Line], list[str]]:
+def _since(
+    broker: SimulatedBroker, before: Standing, is_real: bool
+) -> tuple[list[Line], list[str]]:
     """The orders of the rolls since the last ticket, and notes on its splits and dividends."""
     bars, instruments = broker.bars, broker.ledger.instruments
     then, bar = row_of(bars, before["time"]), len(bars) - 1
@@ -193,7 +197,9 @@ def _since(broker: SimulatedBroker, before: Standing) -> tuple[list[Line], list[
         was, factor = before["positions"].get(symbol, 0.0), float(instruments.shares(then, column))
         if gaps is not None and gaps[:, column].any():
             # The data tells of a roll only afterwards, so the day's trades were in the old one.
-            old = terms.whole(was * factor + (units - was) * terms.factor)
+            old = (
+                terms.held if is_real else terms.whole(was * factor + (units - was) * terms.factor)
+            )
             day = show_time(bars.local_time[then + 1 + np.flatnonzero(gaps[:, column])[-1]])
             lines += [
                 {"action": "place", "id": f"roll {symbol} {day} {contract}", "symbol": symbol}
@@ -202,7 +208,7 @@ def _since(broker: SimulatedBroker, before: Standing) -> tuple[list[Line], list[
                 for contract, size in (("old", -old), ("new", terms.held))
                 if size
             ]
-        elif was and abs(terms.factor / factor - 1) > FACTOR_NOISE:
+        elif was and not is_real and abs(terms.factor / factor - 1) > FACTOR_NOISE:
             notes.append(
                 f"{symbol}: a split or a reinvested dividend made {was * factor:,.7g} shares "
                 f"{was * terms.factor:,.7g}. If you were paid in cash, trade the difference."

@@ -43,6 +43,8 @@ class Simulation:
     `delisted` takes the place of the `delisting_bars` that the prices suggest.
     """
 
+    broker_type = SimulatedBroker
+
     def __init__(
         self,
         bars: Bars,
@@ -60,7 +62,7 @@ class Simulation:
         self._feed = Feed(self.bars, delisting_bars(bars) if delisted is None else delisted)
         self._records = Records()
         self.market = Market(self._feed)
-        self.broker = SimulatedBroker(self.bars, config, self._feed.delisted, self.opened)
+        self.broker = self.broker_type(self.bars, config, self._feed.delisted, self.opened)
         self.account = Account(self._feed, self.broker, self._records)
         if state:
             restore(self.broker, state)

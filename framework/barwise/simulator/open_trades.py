@@ -21,7 +21,7 @@ class Entries:
     def of(self, column: int) -> Entry:
         """The entry of a column that is held."""
         if self._read < len(self._ledger.log):
-            self._catch_up()
+            self.catch_up()
         return self._by_column[column]
 
     def profit(self, bar: int, column: int) -> float:
@@ -32,7 +32,11 @@ class Entries:
         paid = self._ledger.value(bar, column) - profit
         self._by_column[column] = Entry(entry_bar, self._ledger.held[column], price, paid)
 
-    def _catch_up(self) -> None:
+    def forget(self, column: int) -> None:
+        """Note that a position is gone with no fill."""
+        self._by_column.pop(column, None)
+
+    def catch_up(self) -> None:
         events = self._ledger.events(self._read).tolist()
         self._read = len(self._ledger.log)
         for kind, column, bar, _, units, price, value, fee, _, position, *_ in events:

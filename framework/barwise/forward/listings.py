@@ -1,0 +1,76 @@
+"""Symbols with no price on the newest bar: late, halted or delisted."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from barwise.config.forward_settings import ForwardSettings
+from barwise.core.arrays import Indices
+from barwise.core.bars import Bars
+from barwise.core.calendar import show_time
+from barwise.core.errors import DataError, SettingError, suggest
+from barwise.data.wording import listed
+from barwise.simulator.listings import settled_delistings
+from barwise.simulator.state import AccountState
+
+
+def in_use(book: AccountState) -> set[str]:
+    """The symbols that are held or ordered."""
+    return {*book["positions"], *(order["symbol"] for order in book["orders"])}
+
+
+def delistings(
+    bars: Bars, bar: int, settings: ForwardSettings, waited_for: Collection[str] = ()
+) -> Indices:
+    """Those that are stated, and those of other symbols that had long been silent at `bar`."""
+    delisted = np.full(len(bars.symbols), len(bars), np.intp)
+    is_settled = settled_delistings(bars.head(bar + 1)) <= bar
+    for column in _silent(bars):
+        symbol, after = bars.symbols[column], _last_priced(bars, column) + 1
+        is_inferred = is_settled[column] and after <= bar
+        if symbol in settings.delisted or (
+            is_inferred and symbol not in waited_for and symbol not in settings.halted
+        ):
+            delisted[column] = after
+    return delisted
+
+
+def refuse_unknown_symbols(bars: Bars, settings: ForwardSettings) -> None:
+    for key in ("delisted", "halted"):
+        for symbol in getattr(settings, key):
+            if symbol not in bars.symbols:
+                problem = f"there is no symbol '{symbol}'. {suggest(symbol, bars.symbols)}"
+                raise SettingError(("forward", key), problem)
+
+
+def silence_notes(bars: Bars, delisted: Indices) -> list[str]:
+    """Name the symbols that are listed, and have no price on the newest bar."""
+    if not (symbols := [bars.symbols[c] for c in _silent(bars) if delisted[c] == len(bars)]):
+        return []
+    return [
+        f"The newest bar lacks {listed(symbols)}, taken for late or closed: the last price stands."
+    ]
+
+
+def refuse_late_prices(
+    bars: Bars, settings: ForwardSettings, symbols: Collection[str], label: str
+) -> None:
+    waited_for = set(symbols) - {*settings.delisted, *settings.halted}
+    if late := [bars.symbols[c] for c in _silent(bars) if bars.symbols[c] in waited_for]:
+        raise DataError(
+            f"The bar of {show_time(bars.local_time[-1])} has no price for {listed(late)}, which "
+            f"'{label}' holds or orders. Nothing was recorded or ordered. Call again once the "
+            f"price is there, or say why it is not: `forward: {{delisted: [{late[0]}]}}`, or "
+            "`halted`."
+        )
+
+
+def _silent(bars: Bars) -> list[int]:
+    columns: list[int] = np.flatnonzero(
+        np.isnan(bars.close[-1]) & ~np.isnan(bars.last_close[-1])
+    ).tolist()
+    return columns
+
+
+def _last_priced(bars: Bars, column: int) -> int:
+    return int(np.flatnonzero(~np.isnan(bars.close[:, column]))[-1])

@@ -1,0 +1,122 @@
+"""What a strategy keeps on `self`, carried from one evening to the next.
+
+Only the attributes that it changed are stored, and no code. So today's code runs with them.
+"""
+
+import io
+import pickle
+import sys
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from barwise.config.plugin_files import plugin_modules
+from barwise.core.errors import in_plugin
+from barwise.lookahead.state import differing_attributes
+from barwise.simulator.engine import Simulation
+from barwise.trading.account import Account
+from barwise.trading.market import Market
+from barwise.trading.orders import Order, OrderKind, Percent, Status, Terms
+from barwise.trading.strategy import Strategy
+
+PROTOCOL = 5
+_ORDER = ("id", "bar", "symbol", "column", "units")
+_FATE = ("filled", "reason", "tag", "reduce_only", "lifetime", "parent")
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    strategy: Strategy
+
+    def persistent_id(self, value: object) -> object:
+        """The strategy, the market, the account and its orders are made anew each evening."""
+        if value is self.strategy:
+            return "strategy"
+        if isinstance(value, Market | Account):
+            return "market" if isinstance(value, Market) else "account"
+        if not isinstance(value, Order):
+            return None
+        terms = [[term.value] if isinstance(term, Percent) else term for term in value.terms]
+        order = {name: getattr(value, name) for name in (*_ORDER, *_FATE)}
+        return order | {"kind": str(value.kind), "status": str(value.status), "terms": terms}
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, stored: bytes, strategy: Strategy, simulation: Simulation) -> None:
+        super().__init__(io.BytesIO(stored))
+        self._live = {
+            "strategy": strategy,
+            "market": simulation.market,
+            "account": simulation.account,
+        }
+        self._orders = dict(simulation.broker.orders)
+
+    def persistent_load(self, key: Any) -> object:
+        if isinstance(key, str):
+            return self._live[key]
+        if key["id"] not in self._orders:
+            order = Order(
+                key["id"],
+                key["bar"],
+                key["symbol"],
+                key["column"],
+                key["units"],
+                OrderKind(key["kind"]),
+            )
+            vars(order).update({name: key[name] for name in _FATE}, status=Status(key["status"]))
+            order.terms = Terms._make(Percent(*t) if type(t) is list else t for t in key["terms"])
+            self._orders[order.id] = order
+        return self._orders[key["id"]]
+
+    def find_class(self, module: str, name: str) -> Any:
+        """A plugin file's module is named after its path, which changes if the folder is moved."""
+        if module.startswith("barwise_file_") and module not in sys.modules:
+            top = name.partition(".")[0]
+            homes = (each.__name__ for each in reversed(plugin_modules()) if top in vars(each))
+            module = next(homes, module)
+        return super().find_class(module, name)
+
+
+def remembered(strategy: Strategy, unused: Strategy, label: str) -> bytes:
+    """The attributes in which `strategy` differs from a copy that has not run."""
+    names = sorted(differing_attributes(strategy, unused))
+    file = io.BytesIO()
+    pickler = _Pickler(file, PROTOCOL)
+    pickler.strategy = strategy
+    with in_plugin(f"Strategy '{label}' keeps something on self that cannot be stored. Drop it"):
+        pickler.dump({name: getattr(strategy, name) for name in names})
+    return file.getvalue()
+
+
+def recalled(
+    stored: bytes, strategy: Strategy, simulation: Simulation, label: str
+) -> dict[str, Any]:
+    problem = f"What strategy '{label}' kept on self cannot be loaded. Restore the classes it used"
+    with in_plugin(problem):
+        attributes: dict[str, Any] = _Unpickler(stored, strategy, simulation).load()
+    return attributes
+
+
+def scalars(attributes: dict[str, Any]) -> dict[str, str]:
+    """As text, to tell later whether they have changed."""
+    return {n: repr(v) for n, v in attributes.items() if isinstance(v, int | float | str | None)}
+
+
+def widened(old: Any, new: Any, count: int, symbols: tuple[str, ...], depth: int = 3) -> Any:
+    """A value for `count` symbols, with what `on_start` sets up in `new` for the further ones."""
+    if type(old) is not type(new) or old is new or not depth:
+        return old
+    if isinstance(old, np.ndarray):
+        fits = old.shape[-1:] == (count,) and new.shape == (*old.shape[:-1], len(symbols))
+        return np.concatenate([old, new[..., count:]], axis=-1) if fits else old
+    if isinstance(old, list):
+        return old + new[count:] if (len(old), len(new)) == (count, len(symbols)) else old
+    if isinstance(old, dict):
+        for key, value in new.items():
+            if key in old:
+                old[key] = widened(old[key], value, count, symbols, depth - 1)
+            elif key in symbols[count:]:
+                old[key] = value
+    elif isinstance(getattr(old, "__dict__", None), dict):
+        widened(vars(old), vars(new), count, symbols, depth)
+    return old

@@ -1,0 +1,288 @@
+import json
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+from typer.testing import CliRunner
+
+import barwise as bw
+from barwise.cli import app
+from barwise.config.runfile import RunFile
+from barwise.forward.database import Record, record_path
+from barwise.forward.trade import trade
+
+BUY = "def on_start(self, market, account): account.order('A', 500, stop_loss=90)"
+COUNTER = """def on_start(self, market, account):
+    self.calls, self.size = 0, 1
+    self.bid = account.order('A', 7, limit=50)
+def on_bar(self, market, account):
+    self.calls += 1
+    account.order('A', self.calls * self.size)
+    if self.calls == 3: account.cancel(self.bid)"""
+
+
+def evening(run_file, now=None):
+    return trade(run_file, now and np.datetime64(now)).report
+
+
+def mine(run_file, now=None):
+    return evening(run_file, now)["strategies"]["mine"]
+
+
+def lines(account, *keys):
+    return [tuple(o.get(key) for key in ("action", "units", *keys)) for o in account["orders"]]
+
+
+def held(account):
+    return {symbol: each["units"] for symbol, each in account["positions"].items()}
+
+
+def dump(run_file):
+    with closing(sqlite3.connect(record_path(run_file))) as record:
+        return list(record.iterdump())
+
+
+def test_an_account_opens_in_cash_and_its_strategy_remembers(project):
+    tickets = [mine(project(COUNTER, {"A": [100, 101, 102, 103, 104][:n]})) for n in (3, 4, 5)]
+    assert [lines(each, "id") for each in tickets] == [
+        [("place", 7, "0"), ("place", 1, "1")],
+        [("keep", 7, "0"), ("place", 2, "2")],
+        [("cancel", 7, "0"), ("place", 3, "3")],
+    ]
+    assert [each["cash"] for each in tickets] == [100_000, 100_000 - 103, 100_000 - 103 - 208]
+
+
+def test_a_strategy_may_keep_its_market_its_methods_and_a_list_on_its_class(project):
+    code = """def on_start(self, market, account): self.market, self.later = market, self.note
+seen = []
+def note(self): self.seen.append(len(self.market))
+def on_bar(self, market, account): self.later(); account.order('A', sum(self.seen))"""
+    tickets = [mine(project(code, {"A": [100] * count})) for count in (1, 2, 3)]
+    assert [lines(each) for each in tickets] == [[("place", n)] for n in (1, 3, 6)]
+
+
+def test_calling_twice_changes_nothing(project):
+    evening(project(COUNTER, {"A": [100] * 3}))
+    first = trade(run_file := project(COUNTER, {"A": [100] * 4}))
+    record, again = dump(run_file), trade(run_file)
+    assert (again.report, again.is_repeated, first.is_repeated) == (first.report, True, False)
+    assert dump(run_file) == record
+
+
+def test_two_calls_at_once_book_the_bar_once(project):
+    keys = {"data": bw.Bars(["2024-01-02"], ["A"], [100]), "strategies": {}}
+    with ThreadPoolExecutor() as pool:
+        calls = list(pool.map(trade, [RunFile.read(keys)] * 3))
+    assert sorted(call.is_repeated for call in calls) == [False, True, True]
+
+
+def test_a_failure_midway_records_nothing(project, monkeypatch):
+    evening(run_file := project(COUNTER, {"A": [100] * 3}))
+    record, add = dump(run_file), Record.add
+
+    def fail(self, label, *rows):
+        add(self, label, *rows)
+        if label == "mine":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Record, "add", fail)
+    with pytest.raises(KeyboardInterrupt):
+        evening(project(COUNTER, {"A": [100] * 4}))
+    assert dump(run_file) == record
+
+
+def test_a_revised_price_is_reported_and_changes_no_holding(project):
+    code = "if bar == 1 and market.close[-1, 0] > 100: account.order('A', 500)"
+    for count in (2, 3):
+        evening(project(code, {"A": [100, 100.01, 100][:count]}))
+    for closes in ([100] * 3, [100] * 4):
+        found = evening(project(code, {"A": closes}))
+        account = found["strategies"]["mine"]
+        assert (held(account), account["orders"]) == ({"A": 500}, [])
+        assert "close of A on 2024-01-02, from 100.01 to 100." in found["notes"][0]
+        assert "0 A held instead of 500" in account["notes"][0]
+    assert "revised" not in str(evening(project(code, {"A": [100] * 5}))["notes"])
+
+
+def test_a_future_keeps_the_profit_of_a_revised_close(project):
+    keys = {"instruments": {"A": {"multiplier": 10, "margin": 0.1}}}
+    for closes in ([100], [100, 100], [100, 100, 101], [100, 100, 103, 104]):
+        account = mine(project(BUY, {"A": closes}, **keys))
+    assert account["equity"] == 100_000 + 500 * 10 * 4
+
+
+SPLIT = {"close": 51, "split": 2}
+ADJUSTED = [{"close": 100, "adj_close": 50}] * 3 + [{"close": 51, "adj_close": 51}]
+
+
+@pytest.mark.parametrize("closes", [[100, 100, 100, SPLIT], ADJUSTED, [50, 50, 50, 51]])
+def test_a_split_is_booked_however_the_data_tells_of_it(project, closes):
+    for count in (2, 3):
+        evening(project(BUY, {"A": [100] * count}))
+    account = mine(project(BUY, {"A": closes}))
+    assert (held(account), account["equity"]) == ({"A": 1000}, approx(101_000))
+    assert lines(account, "stop") == [("modify", -1000, 45)]
+    assert [(e["kind"], e["units"]) for e in account["events"]] == [("split_or_dividend", 500)]
+    after = mine(project(BUY, {"A": [*closes, 44]}))
+    assert (held(after), after["equity"]) == ({}, approx(94_000))
+
+
+@pytest.mark.parametrize("action", [SPLIT, {"close": 110, "roll_gap": 10}])
+def test_a_history_that_begins_later_changes_nothing(project, action):
+    code = BUY + "\ndef on_bar(self, market, account): account.order('A', len(market), limit=30)"
+    data = {"roll": "difference"} if "roll_gap" in action else {}
+    code, last = code.replace("90", "40"), action["close"]
+    closes = [100, action, last, last, last + 1, last + 2, last + 3]
+    for count in (3, 4):
+        evening(project(code, {"A": closes[:count]}, data=data))
+    shutil.copytree(".barwise", "copy")
+    whole = mine(project(code, {"A": closes}, data=data))
+    shutil.copytree("copy", ".barwise", dirs_exist_ok=True)
+    assert mine(project(code, {"A": closes[3:]}, "2024-01-04")) == whole
+
+
+def test_a_new_symbol_joins_and_columns_keep_their_place(project):
+    code = """def on_start(self, market, account): self.bars = [0] * len(market.symbols)
+def on_bar(self, market, account):
+    for column in market.tradable[-1].nonzero()[0]:
+        self.bars[column] += 1
+        account.order(market.symbols[column], self.bars[column])"""
+    for count in (2, 3):
+        evening(project(code, {"B": [100] * count}))
+    found = evening(project(code, {"A": [None] * 3 + [50], "B": [100] * 4}))["strategies"]
+    assert lines(found["mine"], "symbol") == [("place", 3, "B"), ("place", 1, "A")]
+    assert lines(found["naive"], "symbol") == [("place", 1000, "A"), ("place", -500, "B")]
+
+
+def test_an_edit_is_reported_and_takes_over_with_the_state(project):
+    for count in (2, 3):
+        evening(project(COUNTER, {"A": [100] * count}))
+    account = mine(project(COUNTER.replace("0, 1", "0, 10"), {"A": [100] * 4}))
+    assert held(account) == {"A": 3}
+    assert lines(account) == [("cancel", 7), ("place", 30)]
+    assert account["notes"][0].startswith("Edited: the code.")
+    assert "10 A held instead of 1" in account["notes"][1]
+
+
+def test_a_late_price_is_waited_for_and_a_delisting_must_be_stated(project):
+    for count in (2, 3):
+        evening(run_file := project(BUY, {"A": [100] * count, "B": [50] * count}))
+    record = dump(run_file)
+    with pytest.raises(bw.DataError, match="2024-02-09 has no price for A, which 'mine' holds"):
+        evening(project(BUY, {"A": [100] * 3, "B": [50] * 30}))
+    assert dump(run_file) == record
+    halted = mine(project(BUY, {"A": [100] * 3, "B": [50] * 4}, forward={"halted": ["A"]}))
+    assert held(halted) == {"A": 500}
+    gone = mine(project(BUY, {"B": [50] * 5}, forward={"delisted": ["A"]}))
+    assert (held(gone), gone["cash"], lines(gone)) == ({}, 100_000, [("cancel", -500)])
+
+
+def test_a_forming_bar_is_left_out(project):
+    run_file = project(BUY, {"A": [100] * 4}, "2024-01-02", {"calendar": "XNYS"})
+    found = evening(run_file, "2024-01-05T20:00")
+    assert (found["time"], "still forming" in found["notes"][0]) == ("2024-01-04", True)
+    assert evening(run_file, "2024-01-05T21:00")["time"] == "2024-01-05"
+
+
+def test_only_bars_decided_in_time_count(project):
+    def on(count, now):
+        return mine(project(COUNTER, {"A": [100] * count}, "2024-01-08", {"calendar": "XNYS"}), now)
+
+    on(1, "2024-01-08T22:00")
+    assert on(3, "2024-01-11T14:29")["late_bars"] == ["2024-01-09"]
+    assert on(4, "2024-01-12T14:31")["late_bars"] == ["2024-01-11"]
+    verdict = on(5, "2024-01-12T22:00")["verdict"]
+    assert (verdict["bars"], verdict["counted_bars"]) == (4, 2)
+
+
+@pytest.mark.parametrize(("data", "late"), [({"calendar": "XNYS"}, 0), ({}, 1)])
+def test_a_week_that_a_holiday_ends(project, data, late):
+    closes = [100, 100, 100, 100, None, 102]
+    for count, now in (3, "2024-03-28T01:00"), (4, "2024-03-29T01:00"), (6, "2024-04-02T01:00"):
+        run_file = project(
+            "account.order('A', 1)", {"A": closes[:count]}, "2024-03-25", data, "weekly"
+        )
+        account = mine(run_file, now)
+        assert len(account["orders"]) == (count == 4 and not late)
+    assert (account["cash"], account["verdict"]["counted_bars"]) == (100_000 - 102, 2 - late)
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [
+        ({"max_order": 39_999}, "worth 40,000.00"),
+        ({"max_turnover": 0.44}, "turnover is 44.4%"),
+        ({"max_drawdown": 0.09}, "drawdown is 10.0%"),
+    ],
+)
+def test_a_limit_holds_the_ticket_back_until_it_is_raised(project, limit, reason):
+    code = "account.order('A', 500 * (bar != 1))"
+    for count in (1, 2):
+        evening(project(code, {"A": [100] * count}))
+    path = str(project(code, {"A": [100, 100, 80]}, forward=limit).path)
+    result = CliRunner().invoke(app, ["trade", path, "--json"])
+    account = json.loads(result.stdout)["strategies"]["mine"]
+    assert (result.exit_code, account["orders"], len(account["withheld"])) == (3, [], 1)
+    assert reason in result.stderr
+    assert lines(mine(project(code, {"A": [100, 100, 80]}))) == [("place", 500)]
+    assert held(mine(project(code, {"A": [100, 100, 80, 80]}))) == {"A": 1000}
+
+
+def test_the_turnover_of_an_intraday_ticket_includes_the_day_so_far(project):
+    run_file = project("account.order('A', 100)", {"A": [100]}, forward={"max_turnover": 0.25})
+    times = np.datetime64("2024-01-02T15:00") + np.arange(3) * np.timedelta64(1, "h")
+    for count in (1, 2, 3):
+        bars = bw.Bars(times[:count], ["A"], [100] * count, timezone="UTC")
+        account = mine(run_file.with_values({"data": bars}))
+    assert account["held_back"] == ["the turnover is 30.0%, above max_turnover 0.25"]
+
+
+def test_a_ticket_that_stays_held_back_does_not_fill(project):
+    for count in (1, 2):
+        account = mine(project(BUY, {"A": [100] * count}, forward={"max_order": 100}))
+    assert (held(account), account["orders"]) == ({}, [])
+    assert "held back" in account["notes"][0]
+
+
+def test_the_command_prints_the_evening(project):
+    evening(project(BUY, {"A": [100]}))
+    path = str(project(BUY, {"A": [100, 101]}, commission={"per_trade": 2}).path)
+    text = CliRunner().invoke(app, ["trade", path], env={"COLUMNS": "120"}).stdout
+    for part in ("fill: +500 A at 101", "stop 90", "too early", "Trading costs: 2.00"):
+        assert part in text
+    again = CliRunner().invoke(app, ["trade", path, "--csv"])
+    assert again.stdout.splitlines()[1].startswith("mine,2024-01-02,place,1,A,-500.0,stop_loss,,")
+    assert "Do not place it twice" in again.stderr
+
+
+def test_what_cannot_go_forward_is_refused(project):
+    with pytest.raises(bw.BarwiseError, match="fill: nobody can trade"):
+        evening(project(BUY, {"A": [100]}, fill="close"))
+    with pytest.raises(bw.PluginError, match="cannot be stored"):
+        evening(project("self.count = (n for n in [1])", {"A": [100]}))
+    evening(run_file := project(BUY, {"A": [100] * 2}))
+    with pytest.raises(bw.DataError, match="stand at 2024-01-02"):
+        evening(project(BUY, {"A": [100]}))
+    with closing(sqlite3.connect(record_path(run_file))) as record:
+        record.execute("PRAGMA user_version = 2")
+    with pytest.raises(bw.BarwiseError, match="newer barwise"):
+        evening(run_file)
+    record_path(run_file).write_text("no database" * 20)
+    with pytest.raises(bw.BarwiseError, match="cannot be used"):
+        evening(run_file)
+
+
+def test_a_record_of_format_1_goes_on(project):
+    """It was written after two evenings of COUNTER, and must never be written again."""
+    run_file = project(COUNTER, {"A": [100, 101, 102, 103, 104]})
+    record_path(run_file).parent.mkdir()
+    with closing(sqlite3.connect(record_path(run_file))) as record:
+        record.executescript(Path(__file__).with_name("format_1.sql").read_text())
+    account = mine(run_file)
+    assert lines(account, "id") == [("cancel", 7, "0"), ("place", 3, "3")]
+    assert (account["cash"], account["verdict"]["bars"]) == (100_000 - 103 - 208, 2)
