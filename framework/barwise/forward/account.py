@@ -21,7 +21,7 @@ from barwise.forward.limits import exposure, is_trade
 from barwise.forward.listings import delistings, in_use, refuse_late_prices
 from barwise.forward.reconciliation import StatementBroker
 from barwise.forward.resumed import Resumed, due_bars, in_cash, revalued
-from barwise.forward.signals import newest_forecasts
+from barwise.forward.signals import newest_forecasts, warnings_since
 from barwise.forward.stored import Stored
 from barwise.forward.ticket import Standing, still_open, ticket
 from barwise.lookahead.state import private_copy
@@ -132,7 +132,7 @@ class ForwardAccount:
             "cash": after_book["cash"],
             "provisional": False,
             **report,
-            "notes": notes + report["notes"],
+            "notes": notes + report["notes"] + warnings_since(history, simulation.first),
             "forecasts": newest_forecasts(history),
             "events": [event._asdict() for event in events],
             "differences": differences,

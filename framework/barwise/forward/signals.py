@@ -16,6 +16,7 @@ from barwise.forward import clock
 from barwise.forward.listings import delistings, silence_notes
 from barwise.forward.ticket import standing, ticket
 from barwise.simulator.history import History
+from barwise.trading.account import WARNINGS
 from barwise.trading.strategy import Strategy
 
 _PERIOD_NAMES = dict(zip(PERIODS, ("day", "week", "month", "quarter", "year"), strict=True))
@@ -62,6 +63,12 @@ def newest_forecasts(history: History) -> dict[str, float]:
     return {symbol: price for symbol, price in prices if price == price}
 
 
+def warnings_since(history: History, bar: int) -> list[str]:
+    """What the strategy gave to `account.warn`, each text once."""
+    rows = history.tables.get(WARNINGS, ())
+    return list(dict.fromkeys(row["text"] for when, row in rows if when >= bar))
+
+
 def _signals_of(
     strategy: Strategy, label: str, context: BacktestContext, delisted: Indices, is_forming: bool
 ) -> dict[str, Any]:
@@ -75,6 +82,7 @@ def _signals_of(
     # Before finishing, which fills the newest orders under `fill: close`.
     found, _ = ticket(simulation.broker, before)
     history = simulation.finish()
+    found["notes"] += warnings_since(history, last)
 
     schedule = ready.strategy.schedule
     is_early = schedule in PERIODS and not clock.ends_period(bars, schedule)

@@ -66,6 +66,10 @@ def on_bar(self, market, account): self.later(); account.order('A', sum(self.see
     assert [lines(each) for each in tickets] == [[("place", n)] for n in (1, 3, 6)]
 
 
+def test_a_strategy_s_warning_is_on_the_ticket(project):
+    assert mine(project("account.warn('thin')", {"A": [100]}))["notes"] == ["thin"]
+
+
 def test_calling_twice_changes_nothing(project):
     evening(project(COUNTER, {"A": [100] * 3}))
     first = trade(run_file := project(COUNTER, {"A": [100] * 4}))
@@ -263,6 +267,9 @@ def test_the_command_prints_the_evening(project):
 def test_what_cannot_go_forward_is_refused(project):
     with pytest.raises(bw.BarwiseError, match="fill: nobody can trade"):
         evening(project(BUY, {"A": [100]}, fill="close"))
+    blend = {"strategies": {"mix": {"use": "blend", "strategies": {"naive": {}}}}}
+    with pytest.raises(bw.BarwiseError, match=r"strategies\.mix: the accounts of a blend"):
+        evening(project(BUY, {"A": [100]}).with_values(blend))
     with pytest.raises(bw.PluginError, match="cannot be stored"):
         evening(project("self.count = (n for n in [1])", {"A": [100]}))
     evening(run_file := project(BUY, {"A": [100] * 2}))
