@@ -1,7 +1,7 @@
 """One forward account, taken from its stored close to the newest."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from barwise.data.wording import listed
 from barwise.forward import memory
 from barwise.forward.bookkeeping import as_reported, bar_rows, event_rows, riskless_returns
 from barwise.forward.changes import altered
-from barwise.forward.database import BarRow, EventRow
+from barwise.forward.database import BarRow, EventRow, Memory
 from barwise.forward.limits import exposure, is_trade
 from barwise.forward.listings import delistings, in_use, refuse_late_prices
 from barwise.forward.reconciliation import StatementBroker
@@ -37,7 +37,7 @@ MAX_REPLAYED_ORDERS, MAX_REPLAYED_BARS = 20_000, 5_000  # so that an evening sta
 
 class Advanced(NamedTuple):
     stored: Stored
-    memory: bytes
+    memory: Memory
     bars: list[BarRow]
     events: list[EventRow]
 
@@ -52,7 +52,7 @@ class ForwardAccount:
     context: BacktestContext
     settings: ForwardSettings
     stored: Stored | None
-    memory: bytes
+    memory: Memory
     rows: list[BarRow]
     statement: Statement | None
 
@@ -104,7 +104,7 @@ class ForwardAccount:
             book = in_cash(str(bars.time[last]), cash)
         self._refuse_late(book)
         simulation, before = self._resume(book, notes)
-        constants = self._recall(ready.strategy, simulation, notes)
+        at_start = self._recall(ready.strategy, simulation, notes)
         simulation.calls = self._calls(ready, simulation.first)
         simulation.run(ready, started=stored is not None)
         self._refuse_late(after_book := simulation.state())
@@ -147,7 +147,6 @@ class ForwardAccount:
             is_real=self.statement is not None,
             written=None if written is None else str(written),
             rules=self.rules,
-            constants=constants,
             expected=stored and stored["expected"],
             was_called=last in simulation.calls,
             in_time=is_in_time if last in decided else was_in_time and not decided,
@@ -157,7 +156,7 @@ class ForwardAccount:
             before=before and before | {"orders": still_open(broker, before["orders"])},
             after=after,
         )
-        return Advanced(now, kept, rows, events)
+        return Advanced(now, Memory(kept, at_start), rows, events)
 
     @cached_property
     def _delisted(self) -> Indices:
@@ -215,36 +214,30 @@ class ForwardAccount:
         real.broker.expect(self.statement, expected.broker, real.first)
         return real, before
 
-    def _recall(self, strategy: Strategy, simulation: Resumed, notes: list[str]) -> dict[str, str]:
-        """Give the strategy what it had on `self`. Returns the plain values that on_start sets."""
-        stored, symbols = self.stored, self.context.bars.symbols
-        kept = memory.recalled(self.memory, strategy, simulation, self.label) if stored else {}
-        constants = stored["constants"] if stored else {}
+    def _recall(self, strategy: Strategy, simulation: Resumed, notes: list[str]) -> bytes:
+        """Give the strategy what it had on `self`. Returns what today's `on_start` sets up."""
+        stored, symbols, at_start = self.stored, self.context.bars.symbols, self.memory.at_start
+        load = partial(memory.recalled, strategy=strategy, simulation=simulation, label=self.label)
+        kept = load(self.memory.now) if stored else {}
         if not stored or self.edits or stored["symbol_count"] < len(symbols):
-            opening = self._at_opening()
-            ready = self.fresh()
+            opening, ready = self._at_opening(), self.fresh()
+            time = str(simulation.bars.time[simulation.first])
             scratch = opening or Resumed(
-                self.context,
-                in_cash(str(simulation.bars.time[simulation.first]), 1e6),
-                self._delisted,
+                self.context, in_cash(time, self.context.config.cash), self._delisted
             )
             scratch.run(ready, until=scratch.first + 1)
-            set_up = memory.remembered(ready.strategy, self.prepared.strategy, self.label)
-            started = memory.recalled(set_up, strategy, simulation, self.label)
+            at_start = memory.remembered(ready.strategy, self.prepared.strategy, self.label)
+            if self.edits and opening:  # what on_start derives from a parameter must follow it
+                kept = memory.changed_since(kept, load(self.memory.at_start))
             if stored:
-                memory.widened(kept, started, stored["symbol_count"], symbols)
+                memory.widened(kept, load(at_start), stored["symbol_count"], symbols)
             if self.edits:
-                # A value that on_start derived from a parameter must follow that parameter.
-                for name, _ in memory.scalars(kept).items() & constants.items() if opening else ():
-                    del kept[name]
                 if kept:
                     notes.append(f"Kept on self from before the edit: {listed(sorted(kept))}.")
-                kept = started | kept
-            if self.edits or not stored:
-                constants = memory.scalars(started)
+                kept = load(at_start) | kept
         for name, value in kept.items():
             object.__setattr__(strategy, name, value)
-        return constants
+        return at_start
 
     def _calls(self, ready: PreparedStrategy, first: int) -> list[int]:
         bars, stored = self.context.bars, self.stored

@@ -18,7 +18,7 @@ WAIT_SECONDS = 600  # for another call to finish
 # `market` and `accounts` hold the newest close. `bars` and `events` are only ever added to.
 _TABLES = """
 CREATE TABLE market (id INTEGER PRIMARY KEY, basis, prices);
-CREATE TABLE accounts (label PRIMARY KEY, state, memory);
+CREATE TABLE accounts (label PRIMARY KEY, state, memory, memory_at_start);
 CREATE TABLE bars (
     label, time, equity, gain, risk_free, late, counted, traded, cost, simulated_cost,
     PRIMARY KEY (label, time)
@@ -53,6 +53,13 @@ class EventRow(NamedTuple):
     amount: float | None = None
 
 
+class Memory(NamedTuple):
+    """A strategy's attributes as pickles: now, and as `on_start` left them."""
+
+    now: bytes = b""
+    at_start: bytes = b""
+
+
 class Record:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._execute, self._execute_many = database.execute, database.executemany
@@ -64,13 +71,13 @@ class Record:
     def set_market(self, basis: object, prices: bytes) -> None:
         self._execute("REPLACE INTO market VALUES (1, ?, ?)", (json.dumps(basis), prices))
 
-    def accounts(self) -> dict[str, tuple[Any, bytes]]:
-        rows = self._execute("SELECT label, state, memory FROM accounts")
-        return {label: (json.loads(state), memory) for label, state, memory in rows}
+    def accounts(self) -> dict[str, tuple[Any, Memory]]:
+        rows = self._execute("SELECT * FROM accounts")
+        return {label: (json.loads(state), Memory(*memory)) for label, state, *memory in rows}
 
-    def set_account(self, label: str, state: object, memory: bytes) -> None:
-        row = label, json.dumps(state, allow_nan=False), memory
-        self._execute("REPLACE INTO accounts VALUES (?, ?, ?)", row)
+    def set_account(self, label: str, state: object, memory: Memory) -> None:
+        row = label, json.dumps(state, allow_nan=False), *memory
+        self._execute("REPLACE INTO accounts VALUES (?, ?, ?, ?)", row)
 
     def add(self, label: str, bars: Iterable[BarRow], events: Iterable[EventRow]) -> None:
         self._execute_many(f"INSERT INTO bars VALUES (?{', ?' * 9})", ((label, *b) for b in bars))

@@ -97,9 +97,13 @@ def recalled(
     return attributes
 
 
-def scalars(attributes: dict[str, Any]) -> dict[str, str]:
-    """As text, to tell later whether they have changed."""
-    return {n: repr(v) for n, v in attributes.items() if isinstance(v, int | float | str | None)}
+def changed_since(attributes: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+    """An order always counts as changed, since no other can take its place."""
+    now, then = Strategy(), Strategy()
+    vars(now).update(attributes)
+    vars(then).update(earlier)
+    names = differing_attributes(now, then)
+    return {n: value for n, value in attributes.items() if n in names or isinstance(value, Order)}
 
 
 def widened(old: Any, new: Any, count: int, symbols: tuple[str, ...], depth: int = 3) -> Any:

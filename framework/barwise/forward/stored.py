@@ -18,7 +18,6 @@ class Stored(TypedDict):
     is_real: bool
     written: str | None  # the last statement
     rules: dict[str, str]
-    constants: dict[str, str]  # the plain values that on_start set
     expected: Expectation | None
     was_called: bool  # on_bar, on this close
     in_time: bool  # the latest decision

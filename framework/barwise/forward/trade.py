@@ -20,7 +20,7 @@ from barwise.forward.account import ForwardAccount
 from barwise.forward.basis import Continued, continued
 from barwise.forward.bookkeeping import riskless_returns
 from barwise.forward.changes import rules_of
-from barwise.forward.database import Record, opened, record_path
+from barwise.forward.database import Memory, Record, opened, record_path
 from barwise.forward.limits import breaches
 from barwise.forward.listings import delistings, in_use, refuse_unknown_symbols, silence_notes
 from barwise.forward.stored import Stored
@@ -119,7 +119,7 @@ def _evening(
 
     accounts = {}
     for label, strategy in plan.strategies.items():
-        state, memory = stored.get(label, (None, b""))
+        state, memory = stored.get(label, (None, Memory()))
         rules, real = (
             rules_of(plan.run_file, label, type(strategy)),
             statement if label != BASELINE else None,

@@ -173,6 +173,13 @@ def test_an_edit_is_reported_and_takes_over_with_the_state(project):
     assert "10 A held instead of 1" in account["notes"][1]
 
 
+def test_what_on_start_derives_from_a_parameter_follows_its_edit(project):
+    for count, weight in (1, 0.5), (2, 0.5), (3, 0.8):
+        spec = {"use": "weights", "weights": {"A": weight}, "schedule": "bar"}
+        account = mine(project("pass", {"A": [100] * count}).with_values({"strategies.mine": spec}))
+    assert (held(account), lines(account)) == ({"A": 500}, [("place", 300)])
+
+
 def test_a_late_price_is_waited_for_and_a_delisting_must_be_stated(project):
     for count in (2, 3):
         evening(run_file := project(BUY, {"A": [100] * count, "B": [50] * count}))
