@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from barwise.core.errors import DataError, suggest
-from barwise.data.options import Join
+from barwise.data.options import EveryRow, Join
 from barwise.data.parsing.numbers import read_numbers
 from barwise.data.parsing.times import read_times
 from barwise.data.tables.files import file_sheet
@@ -43,7 +43,7 @@ def read_holdings(
     (980.0, {'A': 10.0})
     """
     path = Path(path).expanduser()
-    options = Join(path=path, date_format=date_format, decimal=decimal, encoding=encoding)
+    options = EveryRow(path=path, date_format=date_format, decimal=decimal, encoding=encoding)
     rows = _Rows(file_sheet(path, options), options)
     balances: dict[str | None, float] = {}  # the cash is under None
     fills, deposits = [], []
@@ -81,6 +81,13 @@ class _Rows:
         for name in ("symbol", "units"):
             if name not in self._columns:
                 raise DataError(f"{sheet.source} has no column '{name}'. Begin with symbol,units.")
+        if not sheet.columns:
+            raise DataError(f"{sheet.source} has no rows. Add one with the symbol CASH.")
+        for column in (number for number, name in enumerate(sheet.headers) if not name):
+            for row in range(len(sheet.columns[column])) if column else ():
+                if sheet.cell(column, row):
+                    problem = "a cell has no header. Write numbers as 4210.50, or in quotes."
+                    raise sheet.error(row, problem)
         numeric = [self._columns[n] for n in ("units", "price", "fee") if n in self._columns]
         self._numbers = read_numbers(sheet, numeric, [], options.decimal)
         self.kinds = {

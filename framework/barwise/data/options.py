@@ -69,6 +69,10 @@ class Join(Format):
                 raise SettingError((key,), problem + "1 day or 3 months.")
 
 
+class EveryRow(Join):
+    """A table in which a row with no number is a mistake to report, and not a remark."""
+
+
 @dataclass(kw_only=True)
 class Universe:
     """The keys that work with every source.

@@ -161,6 +161,23 @@ def test_a_plugin_can_be_the_broker(project):
     assert lines(found["strategies"]["mine"]) == [("place", 10)]
 
 
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("symbol,units\n", "CASH"),
+        ("symbol,units\nCASH,4,210.50", "line 2: a cell has no header"),
+        (
+            "type,symbol,units,date\ncash,,5,\n" + "deposit,,1,2024-01-02\n" * 3 + "position,A,,",
+            "line 6: 'units' is missing",
+        ),
+    ],
+)
+def test_no_row_or_cell_of_the_holdings_is_passed_over(text, problem):
+    Path("h.csv").write_text(text)
+    with pytest.raises(bw.DataError, match=problem):
+        bw.read_holdings("h.csv")
+
+
 def test_holdings_as_a_spreadsheet_saves_them():
     Path("h.csv").write_text("My depot\n\nTicker;Quantity\nCash;1.234,50\n;\n0700;-20\nB;0\n")
     statement = bw.read_holdings("h.csv")

@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from barwise.core.errors import DataError, SettingError
 from barwise.core.memory import require_room_for_table
-from barwise.data.options import Format, Join
+from barwise.data.options import EveryRow, Format, Join
 from barwise.data.tables.header import (
     HEAD_ROWS,
     find_header,
@@ -77,7 +77,8 @@ def _read(text: IO[str], source: str, options: Format) -> Sheet:
 
     start = "".join(lines[skipped:])
     try:
-        if isinstance(options, Join) and 2 * len(sample) < sum(map(any, rows[header.body :])):
+        is_mostly_text = 2 * len(sample) < sum(map(any, rows[header.body :]))
+        if isinstance(options, EveryRow) or (isinstance(options, Join) and is_mostly_text):
             raise pa.ArrowInvalid("rows of text alone would be taken for remarks")
         types = _types(sheet, sample, options)
         sheet.columns = _read_regular(_blocks(start, text, sheet), separator, types, options)
