@@ -12,7 +12,7 @@ from barwise_plugins.ranking import Ranker
 from barwise_plugins.ranking.picks import count_of, picked
 from barwise_plugins.ranking.sizing import constrained
 from factor_markets import panel, signals
-from helpers import weekdays
+from helpers import random_walk, weekdays
 
 QUICK = {"horizon": 5, "min_train": 50, "refit": 40, "schedule": "weekly"}
 CALLS = []
@@ -217,3 +217,16 @@ def test_it_passes_the_whole_audit_with_no_doubt():
 def test_mistakes(make, message):
     with pytest.raises(bw.BarwiseError, match=message):
         bw.simulate(make(), panel(30, 6))
+
+
+def test_sector_codes_are_groups():
+    class Rising(Ranker):
+        def features(self, bars):
+            return {"move": bw.change(bars.close, 5)}
+
+    codes = np.array([10, 15, 20, 45] * 5)
+    bars = random_walk(21, 20).replace(extras={"gics": np.tile(codes, (21, 1))})
+    result = bw.simulate(Rising(long=4, short=4, neutral="gics"), bars, fill="close")
+    weights = result.weights.iloc[-1]
+    assert weights.abs().sum() == pytest.approx(1)
+    assert weights.groupby(codes).sum().tolist() == pytest.approx([0] * 4, abs=1e-6)

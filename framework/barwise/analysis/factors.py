@@ -9,7 +9,7 @@ import numpy as np
 
 from barwise.analysis.overlap import MeanTest, mean_test
 from barwise.core.arrays import AnyArray, Flags, Floats, Indices, backward_filled
-from barwise.core.bars import Bars
+from barwise.core.bars import ROLL_SHIFT, Bars
 from barwise.core.cross_section import members_by_group, rank
 
 MIN_SYMBOLS = 3  # on a date, for a rank correlation
@@ -60,11 +60,18 @@ def forward_returns(bars: Bars, horizon: int) -> Floats:
     Both trades are at the next price that an order could get. A symbol whose prices end is sold
     at the last of them, as the simulator does: leaving it out would hide the losers.
     """
-    prices = backward_filled(bars.open) if np.isnan(bars.open).any() else bars.open
     count = max(len(bars) - horizon - 1, 0)
-    entry, exit = prices[1 : count + 1], prices[horizon + 1 :]
+    entry, exit = bars.open[1 : count + 1], bars.open[horizon + 1 :]
+    if np.isnan(bars.open).any():  # the horizon counts from the bar on which the entry fills
+        rows = np.where(np.isnan(bars.open), len(bars), np.arange(len(bars))[:, np.newaxis])
+        ends = np.minimum.accumulate(rows[::-1])[::-1][1 : count + 1] + horizon
+        prices = backward_filled(bars.open)
+        entry = np.where(ends < len(bars), prices[1 : count + 1], np.nan)
+        exit = np.take_along_axis(prices, ends.clip(max=len(bars) - 1), axis=0)
     exit = np.where(np.isnan(exit), bars.last_close[-1], exit)
     returns: Floats = exit - entry
+    if ROLL_SHIFT in bars.extras:
+        entry = entry - np.nan_to_num(bars[ROLL_SHIFT][1 : count + 1])
     returns /= np.where(bars.tradable[:count] & (entry != 0), np.abs(entry), np.nan)
     return returns
 
@@ -192,8 +199,9 @@ def _ends(is_filled: Flags) -> tuple[Indices, Indices]:
 def _turnover(buckets: Indices, horizon: int) -> float:
     """The share of the top quantile's symbols that were not in it `horizon` bars before."""
     top = (buckets == buckets.max(axis=1, keepdims=True)) & (buckets > 0)
+    top &= ((buckets > 0) & ~top).any(axis=1, keepdims=True)  # where all tie, none is on top
     now, before = top[horizon:], top[:-horizon]
-    sizes = np.count_nonzero(now, axis=1) * before.any(axis=1)
+    sizes = np.count_nonzero(now, axis=1) * buckets[:-horizon].any(axis=1)
     return _mean(np.count_nonzero(now & ~before, axis=1) / np.where(sizes > 0, sizes, np.nan))
 
 

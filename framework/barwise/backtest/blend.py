@@ -104,7 +104,7 @@ class Blend(Strategy):
             }
             allocator = Registry().make("allocator", part.allocator) if part.allocator else None
             ready = PreparedStrategy(part, label, features, allocator)
-            self._sleeves.append(Sleeve(ready, broker, feed, bar, shares[label] * account.equity))
+            self._sleeves.append(Sleeve(ready, broker, feed, bar, shares[label]))
         self._restores = np.zeros(len(feed.bars), bool)
         if self.rebalance != "never":
             self._restores = ends_of(feed.bars, self.rebalance)
@@ -120,8 +120,9 @@ class Blend(Strategy):
     def on_bar(self, market: Market, account: Account) -> None:
         bar = len(market) - 1
         traded = set().union(*(self._step(label, bar, account) for label in self._labels))
-        equities = np.array([sleeve.equity for sleeve in self._sleeves])
-        self._attribute(bar, account, self._scales * (equities - self._equities))
+        equities = np.array([sleeve.account.equity for sleeve in self._sleeves])
+        paid_in = np.array([sleeve.paid_in(bar) for sleeve in self._sleeves])
+        self._attribute(bar, account, self._scales * (equities - paid_in - self._equities))
         if self._restores[bar] or self._deposited:
             # A part that was ruined stays out, and its share stays in cash.
             self._scales = self._shares * account.equity / np.where(equities > 0, equities, np.inf)

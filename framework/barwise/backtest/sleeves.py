@@ -12,6 +12,7 @@ from barwise.core.errors import OrderError
 from barwise.core.resampling import Periods
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.engine import PreparedStrategy, Simulation
+from barwise.simulator.ledger import Event
 from barwise.simulator.listings import carried_over_gaps
 from barwise.trading.account import OUTSIDE_WEIGHTS, WARNINGS, Account
 from barwise.trading.market import Feed
@@ -33,15 +34,23 @@ def ends_of(bars: Bars, period: str) -> Flags:
 
 
 class Sleeve(Simulation):
-    """It opens at the close of `bar`, on the terms of the `real` broker, but with no deposits."""
+    """It opens at the close of `bar`, with a `share` of the `real` account and its deposits.
+
+    It has the real one's terms, but no lots: its rounding would be scaled up with its weights.
+    """
 
     def __init__(
-        self, ready: PreparedStrategy, real: SimulatedBroker, feed: Feed, bar: int, cash: float
+        self, ready: PreparedStrategy, real: SimulatedBroker, feed: Feed, bar: int, share: float
     ) -> None:
         bars = real.bars
         config = copy.deepcopy(real.config, {id(bars): bars})  # cost models may keep state
-        config = replace(config, cash=cash, deposits=None)
+        instruments = {symbol: replace(own, lot=None) for symbol, own in config.instruments.items()}
+        cash = share * real.portfolio.equity(bar)
+        config = replace(config, cash=cash, lot=None, instruments=instruments)
         super().__init__(bars, config, bar + (not config.fill_at_close), delisted=feed.delisted)
+        self.broker.deposits = {
+            row: share * paid for row, paid in real.deposits.items() if row > bar
+        }
         self._feed.features = bars.extras | carried_over_gaps(ready.features, bars, feed.delisted)
         self.account.allocator = ready.allocator
         self._ready, self._seen = ready, 0
@@ -49,15 +58,25 @@ class Sleeve(Simulation):
         if ready.strategy.schedule in PERIODS and not ends_of(bars, ready.strategy.schedule)[-1]:
             self._due.discard(len(bars) - 1)
 
-    @property
-    def equity(self) -> float:
-        return self.account.equity if self.broker.ruined_at is None else 0.0
+    def paid_in(self, bar: int) -> float:
+        """At this close. A withdrawal may have found less than it asked for."""
+        if bar not in self.broker.deposits:
+            return 0.0
+        events = self.broker.ledger.events()
+        return -float(
+            events["value"][(events["kind"] == Event.DEPOSIT) & (events["bar"] == bar)].sum()
+        )
 
     def step(self, bar: int) -> set[int]:
         """Go through the next bar, and return the columns in which there are new orders."""
         strategy, broker = self._ready.strategy, self.broker
         listens = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
-        if broker.ruined_at is None and self._advance(bar, strategy if listens else None):
+        listener = strategy if listens or broker.deposits else None
+        if broker.ruined_at is not None:
+            return set()
+        if not self._advance(bar, listener):
+            self.account.warn("it was ruined, and stays out")
+        else:
             self._feed.end = bar + 1
             if bar == self.opened:
                 strategy.on_start(self.market, self.account)
@@ -75,13 +94,13 @@ class Sleeve(Simulation):
     def intended_weights(self, bar: int) -> Floats:
         """The positions together with the orders still waiting, over the equity."""
         units = self.account.positions
-        if self.equity <= 0:
+        if self.broker.ruined_at is not None or self.account.equity <= 0:
             return np.zeros(len(units))
         for order in self.account.open_orders:
             units[order.column] += order.units - order.filled
         instruments = self.broker.portfolio.instruments
         worth = units * instruments.notionals(self.bars.last_close[bar], bar, slice(None))
-        return np.where(units != 0, worth / self.equity, 0.0)
+        return np.where(units != 0, worth / self.account.equity, 0.0)
 
     def pass_on_records(self, account: Account) -> None:
         """Under this part's name, but for the tables that the result and the verdict look for."""

@@ -43,7 +43,7 @@ def exposures_now(market: bw.Market, names: Sequence[str], columns: bw.Indices) 
         values = _values(market, name, columns)
         if not len(columns):
             continue
-        if name in market.labels:
+        if name in market.labels or _are_codes(values):
             groups = np.nan_to_num(values, nan=-1).round()
             first_groups = groups if first_groups is None else first_groups
             dummies = groups[:, np.newaxis] == np.unique(groups)
@@ -52,6 +52,12 @@ def exposures_now(market: bw.Market, names: Sequence[str], columns: bw.Indices) 
             centred = bw.neutralize(values) if name == "beta" else bw.standardize(values)
             loadings.append(np.nan_to_num(centred)[:, np.newaxis])
     return Exposures(np.hstack(loadings), first_groups)
+
+
+def _are_codes(values: bw.Floats) -> bool:
+    """Whole numbers that repeat, as sectors often are. Neutral groups are right for grades too."""
+    known = values[~np.isnan(values)]
+    return not (known % 1).any() and 0 < 3 * len(np.unique(known)) <= 2 * len(known)
 
 
 def _values(market: bw.Market, name: str, columns: bw.Indices) -> bw.Floats:

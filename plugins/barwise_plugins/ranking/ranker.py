@@ -98,6 +98,8 @@ class Ranker(bw.Strategy):
         scores = self._model.scores(market, account, ranks) if self._model else ranks.mean(axis=1)
         weights = np.zeros(len(market.symbols))
         if scores is not None and len(columns):
+            if len(columns) > 1 and not np.ptp(scores):
+                account.warn("rebalances on which all scores were equal")
             self._unscored.append((now, columns, scores))
             weights[columns] = self._weights(market, account, columns, scores)
         account.target(weights, allocate=False)

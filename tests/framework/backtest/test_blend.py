@@ -115,3 +115,22 @@ def test_a_run_file_names_the_parts_with_their_allocators(tmp_path):
 def test_mistakes(strategies, parts, message):
     with pytest.raises(bw.BarwiseError, match=message):
         bw.simulate(bw.Blend(strategies, parts), make_bars(A=[1, 1]))
+
+
+def test_a_small_start_with_deposits_is_traded_as_it_would_be_alone():
+    bars, part = random_walk(130, 2), Weights({"S000": 0.6, "S001": 0.4})
+    terms = {"cash": 150, "deposits": {"amount": 2000, "schedule": "monthly"}}
+    fees = {"commission": {"per_trade": 5}}
+    alone, blended = (bw.simulate(s, bars, **terms, **fees) for s in (part, bw.Blend({"a": part})))
+    assert_allclose(blended.equity, alone.equity)
+    assert added(blended)["netting"] == pytest.approx(0, abs=1e-6)
+    in_lots = bw.simulate(bw.Blend({"a": part}), bars, lot=1, **terms)
+    assert in_lots.weights.iloc[-3].tolist() == pytest.approx([0.6, 0.4], abs=0.03)
+
+
+def test_a_ruined_part_is_named_and_bears_its_whole_loss():
+    bars = make_bars(A=[100, 100, 100, 300, 300, 300], B=[100] * 6)
+    parts = {"short": Weights({"A": -1}), "long": Weights({"B": 1})}
+    result = bw.simulate(bw.Blend(parts, {"short": 0.2, "long": 0.8}), bars, cash=1000)
+    assert added(result) == pytest.approx({"short": -400, "long": 0, "netting": 0})
+    assert any("short: it was ruined" in note for note in result.notes)

@@ -1,3 +1,5 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,7 +65,7 @@ def test_returns_run_between_prices_that_could_be_traded():
         HALTED=[bar(9), None, bar(20), bar(30)],
         FAILED=[bar(9), (10, 10, 2, 2), None, None],
     )
-    assert_allclose(forward_returns(bars, 1), [[0.1, 0, -0.8], [1, np.nan, np.nan]])
+    assert_allclose(forward_returns(bars, 1), [[0.1, 0.5, -0.8], [1, np.nan, np.nan]])
     closes = bw.Bars(bars.time, ["A"], [1, 10, 11, 22])
     assert_allclose(forward_returns(closes, 2), [[1.2]])
 
@@ -180,3 +182,24 @@ def test_the_command_writes_names_as_text(tmp_path):
     assert "sector: =&lt;b&gt;Steel" in page
     groups = pd.read_csv(out / "by_group.csv")
     assert groups.iloc[0, :4].tolist() == ["'=<b>[red]", 2, "sector", "'=<b>Steel"]
+
+
+@dataclass
+class Rows(bw.Strategy):
+    table: list
+
+    def features(self, bars):
+        return {"x": np.array(self.table, float)[: len(bars)]}
+
+
+def test_a_rare_signal_turns_over_wholly():
+    fires = [[row % 6 == 2 * column for column in range(3)] for row in range(30)]
+    found = bw.factors(Rows(fires), random_walk(30, 3), horizons=[1], quantiles=2)
+    assert found.summary["turnover"].item() == 1
+
+
+def test_a_late_entry_is_still_held_for_the_horizon():
+    bars = make_bars(A=[1] * 5, B=[1] * 5, C=[10, None, 20, 30, 90])
+    ranks = [[1, 2, 3]] + [[np.nan] * 3] * 4
+    found = bw.factors(Rows(ranks), bars, horizons=[1], quantiles=3)
+    assert found.summary["spread"].item() == pytest.approx(0.5)
