@@ -113,7 +113,7 @@ def speed(given: RunFile, folder: Path) -> None:
         print(f"{name}, on {days[row]}: {sum(after[:2]) - sum(before[:2]):.1f} s")
 
 
-def claims(markets: int = 1000, days: int = 2520) -> None:
+def claims(markets: int = 400, days: int = 2520) -> None:
     """Two accounts with equal Sharpe ratios, fat tails and a shared, clustered volatility."""
     rng, counts = np.random.default_rng(0), np.arange(MIN_BARS, days + 1)
     sequence = ordinary = 0

@@ -101,6 +101,12 @@ class SimulatedBroker:
         self.orders[id] = order = Order(id, bar, self.bars.symbols[column], column, units, kind)
         return order
 
+    def continue_from(self, next_id: int) -> None:
+        """Index the orders that were taken up, so that no search visits all earlier ids."""
+        for order in self.orders.values():
+            self._working[order.column].append(order)
+        self.next_id = self._indexed = next_id
+
     def submit(self, order: Order, is_plain: bool = False) -> None:
         if self._delisted[order.column] <= order.bar:
             order.end(Status.REFUSED, "the symbol was delisted")

@@ -96,7 +96,8 @@ def restore(broker: SimulatedBroker, state: AccountState) -> None:
         broker.costs.volume_used[_column_of(bars, symbol)] = bar, units
     if state["may_be_owed_deposit"] and bar in broker.deposits:
         broker.deposits[bar + 1] = broker.deposits.get(bar + 1, 0.0) + broker.deposits[bar]
-    broker.next_id, broker.is_called = state["next_order"], state["is_called"]
+    broker.continue_from(state["next_order"])
+    broker.is_called = state["is_called"]
     broker.due = bar + 1
     if state["is_ruined"]:
         broker.stop_trading(bar)
