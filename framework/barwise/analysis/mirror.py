@@ -41,24 +41,23 @@ class Mirror:
         self._means = [
             _mean(leg[self._rows], own) for leg, own in zip(self._legs, self._moves, strict=True)
         ]
-        moves = (gap + session)[self._rows][:, self._in_logs]
-        self._risks, self._fit = _risk_model(moves)
-        self._drift = np.zeros(len(bars.symbols))
-        self._drift[self._in_logs] = _mean(moves, ~np.isnan(moves))
+        self._drifts = OwnDrifts((gap + session)[self._rows][:, self._in_logs])
 
     def bars(self, signs: Floats) -> Bars:
         """The market in which the bars with a sign of -1 went the other way."""
         bars, rows, signs = self._bars, self._rows, signs[:, np.newaxis]
         gap, session = legs = [np.nan_to_num(leg) for leg in self._legs]
-        # A symbol's own drift leaves through the leg that every bar has, unless it never moves.
+        # A symbol's own drift changes through the leg that every bar has, unless it never moves.
         by_gap = np.abs(gap[rows]).sum(axis=0) > 0
-        flipped = [(leg[rows] - mean) * signs for leg, mean in zip(legs, self._means, strict=True)]
-        luck = [_mean(leg, moves) for leg, moves in zip(flipped, self._moves, strict=True)]
-        # The market and its risks earn what they did. Each symbol's own drift is left to chance.
-        unearned = self._own_part(self._drift - luck[0] - luck[1])
-        for number, share in enumerate((by_gap, ~by_gap)):
-            drift = self._means[number] - luck[number] - unearned * share
-            legs[number][rows] = (flipped[number] + drift) * self._moves[number]
+        change = np.zeros(len(bars.symbols))
+        rng = np.random.default_rng(np.packbits(signs[:256] > 0))
+        change[self._in_logs] = self._drifts.shuffled(rng)
+        for leg, mean, moves, share in zip(
+            legs, self._means, self._moves, (by_gap, ~by_gap), strict=True
+        ):
+            flipped = (leg[rows] - mean) * signs
+            # Centred again, as the real moves are: both markets then drift by just as much.
+            leg[rows] = (flipped - _mean(flipped, moves) + mean + change * share) * moves
         close = self._start + np.cumsum(gap + session, axis=0)
         open = close - session
         upper, lower = (wick.copy() for wick in self._wicks)
@@ -79,12 +78,6 @@ class Mirror:
             extras=bars.extras | moved,
         )
 
-    def _own_part(self, drifts: Floats) -> Floats:
-        """What each symbol's beta and variance do not explain. To find that part is skill."""
-        own, in_logs = np.zeros(len(drifts)), drifts[self._in_logs]
-        own[self._in_logs] = in_logs - self._risks @ (self._fit @ in_logs)
-        return own
-
     def _level(self, prices: Floats) -> Floats:
         levels: Floats = np.log(prices, out=prices.copy(), where=self._in_logs)
         return levels
@@ -100,18 +93,37 @@ def _mean(values: Floats, counted: np.ndarray) -> Floats:
     return means
 
 
-def _risk_model(moves: Floats) -> tuple[Floats, Floats]:
-    """Each symbol's beta and variance, and the matrix that turns drifts into what those earned.
+class OwnDrifts:
+    """The part of each symbol's mean move that its beta and its variance do not explain.
 
-    With three symbols or fewer, they explain all of the drifts.
+    To find that part is skill, so it changes hands. What a tilt towards calm or bold symbols earned
+    stays, and so does how far the symbols drift apart, on which the gain from rebalancing depends.
+    With three symbols or fewer, nothing is left unexplained.
     """
-    known = ~np.isnan(moves)
-    market = _mean(moves.T, known.T)[:, np.newaxis] + np.zeros_like(moves)
-    moves, market = moves - _mean(moves, known), market - _mean(market, known)
-    beta = _mean(moves * market, known) / np.maximum(_mean(market**2, known), 1e-30)
-    variance = _mean(moves**2, known)
-    variance /= variance.max(initial=1e-30)
-    risks = np.column_stack([np.ones(len(beta)), beta, variance])
-    # Weighted least squares, since a short or a wild life tells little of a drift.
-    weights = np.sqrt(known.sum(axis=0) / np.maximum(variance, 1e-6))
-    return risks, np.linalg.pinv(risks * weights[:, np.newaxis], 1e-10) * weights
+
+    def __init__(self, moves: Floats) -> None:
+        known = ~np.isnan(moves)
+        market = _mean(moves.T, known.T)[:, np.newaxis] + np.zeros_like(moves)
+        drifts = _mean(moves, known)
+        moves, market = moves - drifts, market - _mean(market, known)
+        beta = _mean(moves * market, known) / np.maximum(_mean(market**2, known), 1e-30)
+        variance = _mean(moves**2, known)
+        variance /= variance.max(initial=1e-30)
+        # In standard errors, since a short or a wild life tells little of a drift.
+        self._alive = known.any(axis=0)
+        self._errors = np.sqrt(np.maximum(variance, 1e-6) / known.sum(axis=0).clip(1))[self._alive]
+        risks = np.column_stack([np.ones(len(beta)), beta, variance])[self._alive]
+        self._risks = risks / self._errors[:, np.newaxis]
+        self._fit = np.linalg.pinv(self._risks, 1e-10)
+        self._own = self._unexplained(drifts[self._alive] / self._errors)
+
+    def shuffled(self, rng: np.random.Generator) -> Floats:
+        """What each symbol's drift changes by, if it gets another's own part."""
+        change = np.zeros(len(self._alive))
+        other = self._unexplained(rng.permutation(self._own))
+        change[self._alive] = (other - self._own) * self._errors
+        return change
+
+    def _unexplained(self, drifts: Floats) -> Floats:
+        left: Floats = drifts - self._risks @ (self._fit @ drifts)
+        return left

@@ -49,8 +49,20 @@ def test_a_calm_symbol_among_wild_ones_keeps_its_drift_but_for_chance():
     ends = np.log([mirror.bars(rng.choice([-1.0, 1.0], 1000)).close[-1] for _ in range(40)])
     chance = volatility * 1000**0.5
     assert ends[:, 0] == pytest.approx(np.log(bars.close[-1, 0]), abs=chance[0])
-    # A wild one's end varies nearly as a random walk's does.
-    assert 0.4 < np.median(ends.std(axis=0)[1:] / chance[1:]) < 1.2
+    assert (ends.std(axis=0)[1:] > 0.1 * chance[1:]).all()
+
+
+def test_symbols_drift_as_far_apart_as_they_did():
+    # Survivors end closer together than random walks do.
+    walk = random_walk(500, symbols=80)
+    ends = np.log(walk.close[-1] / walk.close[0])
+    bars = bw.Bars(
+        walk.time, walk.symbols, walk.close / np.exp(np.outer(np.arange(500) / 750, ends))
+    )
+    other = Mirror(bars, 1, 500).bars(signs(499))
+    real, flipped = (np.log(each.close[-1] / each.close[0]) for each in (bars, other))
+    assert flipped.std() == pytest.approx(real.std(), rel=0.1)
+    assert abs(np.corrcoef(real, flipped)[0, 1]) < 0.4
 
 
 def test_a_symbols_own_drift_goes_and_the_markets_stays():
