@@ -30,7 +30,7 @@ METRICS = {
     "fees": ("Fees", ",.0f"),
     "costs": ("Costs", ",.0f"),
     "exposure": ("Exposure", ".0%"),
-    "turnover": ("Turnover a year", ",.1f"),
+    "turnover": ("Turnover", ",.1f"),
     "trades": ("Closed trades", ",.0f"),
     "win_rate": ("Win rate", ".1%"),
     "profit_factor": ("Profit factor", ",.2f"),

@@ -8,6 +8,9 @@ from barwise.trading.order_checks import Pricing
 from barwise.trading.orders import DUST, OPEN, STOP_LOSS, TAKE_PROFIT, Order, OrderKind
 from barwise.trading.portfolio import Portfolio
 
+OTHER_EXIT_FILLED = "the bracket's other exit filled"
+POSITION_CLOSED = "the position was closed"
+
 
 class Exits:
     """Makes the exits of entries, and keeps all exits in step with their positions.
@@ -63,7 +66,7 @@ class Exits:
         column = order.column
         if sibling := order.sibling:
             if abs(sibling.quantity - sibling.filled - units) <= DUST * abs(units):
-                self._cancel(sibling, bar - 1, "the bracket's other exit filled")
+                self._cancel(sibling, bar - 1, OTHER_EXIT_FILLED)
             else:
                 sibling.quantity -= units
         position = self._portfolio.held.get(column, 0.0)
@@ -72,7 +75,7 @@ class Exits:
                 if other.quantity * units < 0:  # it waits for the position that comes next
                     self.placed[column][other] = None
                 elif other is not order:
-                    self._cancel(other, bar - 1, "the position was closed")
+                    self._cancel(other, bar - 1, POSITION_CLOSED)
         elif self._covering:
             for kind in (STOP_LOSS, TAKE_PROFIT):
                 if cover := self._cover(column, kind):

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from barwise.core.bars import Bars
 from barwise.simulator.tape import Candle, Tape
-from barwise.trading.orders import OPEN, TAKE_PROFIT, Order, Percent
+from barwise.trading.instruments import Instruments
+from barwise.trading.orders import OPEN, TAKE_PROFIT, Level, Order, Percent
 
 FIRST_LOOK = 64
 
@@ -96,13 +98,19 @@ class Resting:
         return bar if order.last_bar is None else min(bar, order.last_bar)
 
     def _trailing_levels(self, rows: slice) -> Any:
-        """Where the best price of each bar would put the stop, times the side."""
-        column, distance, bars = self.order.column, self.order.terms.trail, self.tape.bars
-        best = (bars.low if self.side > 0 else bars.high)[rows, column]
-        if isinstance(distance, Percent):
-            traded = best - self.tape.instruments.shifts(rows, column)
-            return self.side * best + distance.value / 100 * np.abs(traded)
-        return self.side * best + (distance or 0.0)
+        order, tape = self.order, self.tape
+        cells = rows, order.column
+        return trailing_levels(tape.bars, tape.instruments, cells, self.side, order.terms.trail)
+
+
+def trailing_levels(
+    bars: Bars, instruments: Instruments, cells: tuple[slice, int], side: float, distance: Level
+) -> Any:
+    """Where the best price of each bar would put a trailing stop, times the side."""
+    best = (bars.low if side > 0 else bars.high)[cells]
+    if isinstance(distance, Percent):
+        return side * best + distance.value / 100 * np.abs(best - instruments.shifts(*cells))
+    return side * best + (distance or 0.0)
 
 
 # How far along a fall or a rise an order lies, then what decides a tie: the strategy's own orders

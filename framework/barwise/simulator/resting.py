@@ -81,6 +81,7 @@ class RestingOrders:
             if sibling := order.sibling:
                 sibling.sibling = order.sibling = None
             self._working.pop(order, None)
+            order.cancelled_at = bar
             order.end(CANCELLED, reason)
 
     def trade(
@@ -217,7 +218,8 @@ class RestingOrders:
             at_once: list[Match] = []
             for order in exits:
                 # The entry bar's extreme may lie before the entry, unless that was at the open.
-                resting = Resting(order, tape, bar if certain == candle else bar + 1, order.stop)
+                order.trails_own_bar = certain == candle
+                resting = Resting(order, tape, bar if order.trails_own_bar else bar + 1, order.stop)
                 self._working[order] = resting
                 woken.append(resting)
                 if certain != possible and (

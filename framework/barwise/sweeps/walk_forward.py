@@ -45,6 +45,7 @@ class Walk:
     comparison: Comparison
     label: str
     stretches: list[dict[str, Any]]
+    folds: list[Fold]
 
 
 @dataclass
@@ -81,7 +82,7 @@ def walk(
         strategies[other] = runner.strategy({}, other)
         results[other] = context.run(strategies[other], other)
     plan = Plan(runner.run_file, context, strategies)
-    return Walk(Comparison(plan, results, progress, {label: account}), label, rows)
+    return Walk(Comparison(plan, results, progress, {label: account}), label, rows, folds)
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,8 @@ class Order:
     covers_position = False  # it, or its bracket's exits, follow the position's size
     all_in = False  # spends the cash there is at the fill, whatever the gap
     last_bar: int | None = None  # on which it expires, if the data reaches that far
+    cancelled_at: int | None = None  # the last close up to which a resting order worked
+    trails_own_bar = False  # an exit whose entry came before the extremes of that bar
     parent: int | None = None  # the id of the entry whose bracket it belongs to
     sibling: Order | None = None  # the other exit of a bracket
 
