@@ -53,7 +53,7 @@ def resolved_settings(run_file: RunFile) -> dict[str, Any]:
     settings["strategies"] = {k: v for k, v in settings["strategies"].items() if k in rivals}
     if not (settings["sweep"] and settings["sweep"].walk_forward):
         settings["sweep"] = None
-    return _as_json(settings)
+    return for_sharing(settings)
 
 
 def resolved_parameters(label: str, plugin: type, given: Any) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def resolved_parameters(label: str, plugin: type, given: Any) -> dict[str, Any]:
     if isinstance(given, plugin):
         own = {name: getattr(given, name, default) for name, default in defaults.items()}
         given = own | {"use": plugin.__qualname__}
-    return _as_json(
+    return for_sharing(
         {"use": label} | {k: v for k, v in defaults.items() if v is not ...} | (given or {})
     )
 
@@ -74,10 +74,11 @@ def _resolved(plan: Plan) -> dict[str, Any]:
         label: resolved_parameters(label, type(strategy), settings["strategies"].get(label))
         for label, strategy in plan.strategies.items()
     }
-    return _as_json({"format": None, "data": None} | settings | {"strategies": strategies})
+    return for_sharing({"format": None, "data": None} | settings | {"strategies": strategies})
 
 
-def _as_json(keys: dict[str, Any]) -> dict[str, Any]:
+def for_sharing(keys: dict[str, Any]) -> dict[str, Any]:
+    """A run file's keys as JSON has them, with secrets hidden."""
     text = to_json(keys, inf_nan_mode="strings", bytes_mode="hex", fallback=_plain)
     resolved: dict[str, Any] = json.loads(text, object_hook=_without_secrets)
     return resolved

@@ -19,7 +19,7 @@ from barwise.report.spreadsheet import write_csv, write_parts
 Results = Mapping[str, Result]
 
 
-def run_files(comparison: Comparison) -> dict[str, Content]:
+def run_files(comparison: Comparison, page: str | None = None) -> dict[str, Content]:
     """Each table is built when its file is written, so that they are not all in memory at once."""
     results = comparison.results
     tables: dict[str, Callable[[], pd.DataFrame]] = {
@@ -33,7 +33,7 @@ def run_files(comparison: Comparison) -> dict[str, Content]:
         tables[_record_file(name, tables)] = partial(_records, results, name)
     return {
         "result.json": json.dumps(comparison.to_dict(), indent=2, allow_nan=False) + "\n",
-        "report.html": run_page(comparison),
+        "report.html": page or run_page(comparison),
         "forecasts.csv": partial(_write_forecasts, results),
         **{name: partial(_write, table) for name, table in tables.items()},
     }

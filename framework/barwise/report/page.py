@@ -4,6 +4,7 @@ A page is a template in templates/ that extends base.html. Values are escaped as
 """
 
 import html
+import json
 from functools import cache
 from typing import Any
 
@@ -12,7 +13,11 @@ import plotly.graph_objects as go
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from barwise.report.labels import MEANINGS, heading, show
+
+# templates/figures.js has the dark theme's counterpart of each.
 INK, MUTED, GRID = "#1c2430", "#667085", "#e9ecf1"
+PALE = "#c3c9d4"
 GAIN, LOSS = "#17795e", "#c2413b"
 COLORS = (
     *("#2563c9", "#e07b1a", "#12917a", "#9b4fc4", "#cf3f6b"),
@@ -20,7 +25,7 @@ COLORS = (
 )
 _AXIS = {
     "gridcolor": GRID,
-    "zerolinecolor": "#c5cad3",
+    "zerolinecolor": PALE,
     "automargin": True,
     "ticklabelstandoff": 4,
     "title": {"standoff": 10, "font": {"size": 13, "color": MUTED}},
@@ -60,6 +65,11 @@ def embed(figure: go.Figure) -> Markup:
     ).format(figure.layout.height or 380, Markup(data))
 
 
+def as_json(data: Any) -> Markup:
+    """For a script element, which no text in it can end."""
+    return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -70,5 +80,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["embed"] = embed
+    environment.globals.update(heading=heading, show=show, meanings=MEANINGS)
     environment.globals["plotly_js"] = lambda: Markup(get_plotlyjs())
     return environment

@@ -13,53 +13,75 @@ from barwise.analysis.verdict import Verdict
 from barwise.backtest.comparison import Comparison
 from barwise.backtest.result import Result
 from barwise.config.runfile import BASELINE
-from barwise.core.calendar import period_numbers, show_time
+from barwise.core.calendar import show_time
 from barwise.core.errors import plugin_failure
 from barwise.report import charts
-from barwise.report.labels import heading, show, span
-from barwise.report.page import embed, new_figure, render
+from barwise.report.explorer import explorer_data, money_decimals
+from barwise.report.labels import metrics_that_apply, show, span
+from barwise.report.packing import pack
+from barwise.report.page import as_json, embed, new_figure, render
+from barwise.report.periods import baseline_curve, drawdown_rows, months_table
 from barwise.simulator.history import History
-from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK
+from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK, Order
 
 # These limits keep the file under 10 MB, of which plotly.js takes nearly half.
+MAX_BYTES = 9_800_000
 MAX_SECTIONS = 12
 MAX_ORDERS = 10
 MAX_NOTES = 200
 PLUGIN_FIGURE_BYTES = 1_200_000  # shared among the strategies that draw one
+_DATA = Markup("<explorer-data>")  # filled in last, when the room left for it is known
 
 Rows = list[tuple[str, list[str]]]
 
 
-def run_page(comparison: Comparison) -> str:
+def run_page(
+    comparison: Comparison,
+    template: str = "run.html",
+    marked: Sequence[int] = (),
+    keys: Mapping[str, Any] | None = None,
+    **values: Any,
+) -> str:
+    """A template that extends run.html brings its own `values`, and perhaps other run file `keys`.
+
+    A period can always begin and end on the `marked` bars.
+    """
     results, verdicts = comparison.results, comparison.verdicts
     shown = [*islice(verdicts, MAX_SECTIONS - 1), BASELINE]
     colors = charts.colors(results)
     own_figures = _own_figures({label: results[label] for label in shown})
-    data_notes = comparison.naive.history.bars.notes
-    return render(
-        "run.html",
+    history = comparison.naive.history
+    data_notes = history.bars.notes
+    milliseconds = history.bars.local_time.astype("datetime64[ms]").view(np.int64)
+    page = render(
+        template,
         title=comparison.name,
         span=span(comparison.naive.history),
         verdicts=verdicts,
         warnings=comparison.warnings,
         before=_before(comparison.before) if comparison.before else None,
         colors={label: colors[label] for label in results},
-        equity=charts.equity_chart(results),
+        equity=charts.equity_chart(results, by_bar=True),
         metrics=_metric_rows(results),
         costs=_cost_rows(results),
         exposure=charts.exposure_chart(results),
         mase=charts.mase_chart(results),
         sections={
-            label: _section(results[label], verdicts.get(label), colors[label])
+            label: _section(comparison, label, colors[label])
             | {"own_figure": own_figures.get(label)}
             for label in shown
         },
-        most_fills=charts.MAX_FILLS,
+        money=f"+,.{0 if history.starting_cash >= 10_000 else money_decimals(history)}f",
+        times=as_json(pack(milliseconds, delta=True)),
+        explorer=_DATA,
         data_notes=data_notes[:MAX_NOTES],
         further_notes=len(data_notes[MAX_NOTES:]),
         provenance=comparison.provenance,
-        run_file=_yaml(comparison.provenance["run_file"]),
+        run_file=_yaml(keys or comparison.provenance["run_file"]),
+        **values,
     )
+    room = MAX_BYTES - len(page.encode())
+    return page.replace(_DATA, explorer_data({k: results[k] for k in shown}, marked, room))
 
 
 def notebook_table(
@@ -67,20 +89,6 @@ def notebook_table(
 ) -> str:
     rows = _metric_rows(results)
     return render("notebook.html", labels=results, rows=rows, verdicts=verdicts, notes=notes)
-
-
-def monthly_returns(history: History) -> dict[int, list[float | None]]:
-    """By year: the return of each month, then that of the year. None where there is none."""
-    months = period_numbers(history.bars.local_time[history.first :], "monthly")
-    table: dict[int, list[float | None]] = {}
-    for length in (1, 12):
-        periods = months // length
-        ends = np.flatnonzero(np.append(periods[1:] != periods[:-1], True))
-        worth = [history.starting_cash, *history.growth[ends].tolist()]
-        for month, before, after in zip(months[ends].tolist(), worth, worth[1:], strict=False):
-            row = table.setdefault(1970 + month // 12, [None] * 13)
-            row[month % 12 if length == 1 else 12] = after / before - 1 if before > 0 else None
-    return table
 
 
 def _before(before: Comparison) -> dict[str, Any]:
@@ -91,46 +99,46 @@ def _before(before: Comparison) -> dict[str, Any]:
     }
 
 
-def _metric_rows(results: Mapping[str, Result]) -> Rows:
-    names = next(iter(results.values())).metrics
-    values = {name: [result.metrics[name] for result in results.values()] for name in names}
+def _metric_rows(results: Mapping[str, Result], names: Sequence[str] | None = None) -> Rows:
     return [
-        (heading(name), [show(name, value) for value in row])
-        for name, row in values.items()
-        if any(value is not None for value in row)
+        (name, [show(name, result.metrics.get(name)) for result in results.values()])
+        for name in names or metrics_that_apply(results)
     ]
 
 
 def _cost_rows(results: Mapping[str, Result]) -> Rows:
     costs = [result.costs for result in results.values()]
-    kinds = dict.fromkeys(kind for own in costs for kind in own)
+    kinds = dict.fromkeys(kind for own in costs for kind in own if kind != "commission")
     rows = [
-        (kind.capitalize(), [show("costs", own.get(kind, 0)) for own in costs]) for kind in kinds
+        (kind.replace("_", " ").capitalize(), [show("costs", own.get(kind, 0)) for own in costs])
+        for kind in kinds
     ]
-    totals = {"costs": "In all", "gross_return": "Gross return", "total_return": "Net return"}
-    return rows + [
-        (title, [show(name, result.metrics[name]) for result in results.values()])
-        for name, title in totals.items()
-    ]
+    totals = _metric_rows(results, ["costs", "gross_return", "total_return"])
+    return _metric_rows(results, ["fees"]) + rows + totals
 
 
-def _section(result: Result, verdict: Verdict | None, color: str) -> dict[str, Any]:
+def _section(comparison: Comparison, label: str, color: str) -> dict[str, Any]:
+    result, verdict = comparison[label], comparison.verdicts.get(label)
     history = result.history
-    months = monthly_returns(history)
-    sizes = [abs(value) for row in months.values() for value in row[:12] if value]
+    baseline = baseline_curve(verdict.baseline, comparison.results) if verdict else None
     unfilled = (order for order in history.orders if order.status in (REFUSED, EXPIRED, SHRUNK))
     orders = sorted(unfilled, key=lambda o: o.filled and o.filled / o.units)  # the gravest first
     return {
-        "months": months,
-        "large_month": float(np.quantile(sizes, 0.95)) if sizes else 1.0,
-        "luck": verdict
-        and verdict.luck
-        and charts.luck_chart(verdict.luck, verdict.luck.own, color),
-        "fills": charts.fills_chart(result),
+        "baseline": verdict and verdict.baseline,
+        "months": months_table(history, baseline),
+        "drawdowns": drawdown_rows(history, baseline),
+        "challenges": charts.challenge_charts(verdict, color),
         "notes": result.notes,
-        "orders": [(show_time(history.bars.local_time[o.bar]), o) for o in orders[:MAX_ORDERS]],
+        "orders": [_order_row(history, order) for order in orders[:MAX_ORDERS]],
         "further_orders": len(orders[MAX_ORDERS:]),
     }
+
+
+def _order_row(history: History, order: Order) -> tuple[str, Order, float, float]:
+    """When it was placed, and the units that were asked for and filled, as traded."""
+    sizes = np.array([order.units, order.filled])
+    units, filled = history.instruments.traded_units(sizes, order.bar, order.column)
+    return show_time(history.bars.local_time[order.bar]), order, units, filled
 
 
 def _own_figures(results: Mapping[str, Result]) -> dict[str, Markup]:

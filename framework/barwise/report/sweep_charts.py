@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from barwise.report.page import COLORS, INK, LOSS, MUTED, new_figure, plain
+from barwise.report.page import COLORS, INK, LOSS, MUTED, PALE, new_figure, plain
 
 MAX_KEYS = 4  # which make six heat maps
 MAX_CELLS = 50  # along one side
+MAX_WRITTEN = 12  # along one side, for the values to fit in their cells
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -30,42 +31,59 @@ def score_maps(
     sides = {key: _side(columns[key], len(varied)) for key in varied}
     values = pd.Series(scores, dtype=float)
     if len(varied) == 1:
-        cells = values.groupby(sides[varied[0]], observed=False).median()
-        bars = go.Bar(x=list(cells.index), y=cells.to_numpy(), marker_color=COLORS[0])
-        return [new_figure(bars, xaxis=_axis(varied[0]), yaxis_title=plain(title), height=320)]
+        (key,) = varied
+        cells = values.groupby(sides[key], observed=False).median()
+        is_best = [best is not None and name == sides[key][best] for name in cells.index]
+        bars = go.Bar(
+            x=list(cells.index),
+            y=cells.to_numpy(),
+            marker={"color": COLORS[0], "line": {"color": LOSS, "width": np.multiply(is_best, 3)}},
+            meta=[plain(key), plain(title)],
+            hovertemplate="%{meta[0]}=%{x}<br>%{meta[1]}: %{y:,.4~r}<extra></extra>",
+        )
+        return [new_figure(bars, xaxis=_axis(key), yaxis_title=plain(title), height=320)]
     figures = []
     for across, up in combinations(varied, 2):
         cells = values.groupby([sides[up], sides[across]], observed=False).median().unstack()
-        traces = [
-            go.Heatmap(
-                x=list(cells.columns),
-                y=list(cells.index),
-                z=cells.to_numpy(np.float32),
-                colorscale="Viridis",
-                reversescale=sign < 0,
-                colorbar={"thickness": 12, "title": {"text": plain(title), "side": "right"}},
-                hovertemplate="%{x}, %{y}: %{z:.3g}<extra></extra>",
-                hoverongaps=False,
-            )
-        ]
-        if best is not None:
-            star = {"symbol": "star", "size": 14, "color": "white", "line": {"width": 1.5}}
-            x, y = [sides[across][best]], [sides[up][best]]
-            traces.append(go.Scatter(x=x, y=y, mode="markers", marker=star, name="winner"))
-        figures.append(new_figure(*traces, xaxis=_axis(across), yaxis=_axis(up), showlegend=False))
+        heat = go.Heatmap(
+            x=list(cells.columns),
+            y=list(cells.index),
+            z=cells.to_numpy(np.float32),
+            colorscale="Viridis",
+            reversescale=sign < 0,
+            colorbar={"thickness": 12, "title": {"text": plain(title), "side": "right"}},
+            # In `meta`, a user's name is not read as a template.
+            meta=[plain(across), plain(up), plain(title)],
+            hovertemplate=(
+                "%{meta[0]}=%{x}, %{meta[1]}=%{y}<br>%{meta[2]}: %{z:,.4~r}<extra></extra>"
+            ),
+            hoverongaps=False,
+            texttemplate=_cell_format(cells) if max(cells.shape) <= MAX_WRITTEN else None,
+        )
+        figure = new_figure(heat, xaxis=_axis(across), yaxis=_axis(up))
+        if best is not None:  # a shape, since a marker would hide its cell from the pointer
+            x, y = (int(sides[key].codes[best]) for key in (across, up))
+            if min(x, y) >= 0:
+                edges = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
+                figure.add_shape(type="rect", **edges, line={"color": LOSS, "width": 3})
+        figures.append(figure)
     return figures
 
 
 def sharpe_spread(sharpes: Sequence[float], marks: Mapping[str, float | None]) -> go.Figure:
     counts, edges = np.histogram(sharpes, bins=min(40, len(sharpes)))
     middles = (edges[1:] + edges[:-1]) / 2
-    traces = [go.Bar(x=middles, y=counts, marker_color="#a9c1ea", name="candidates")]
+    traces = [go.Bar(x=middles, y=counts, marker_color=PALE, name="candidates")]
     for (name, sharpe), color in zip(marks.items(), (MUTED, LOSS, INK), strict=False):
         if sharpe is not None:
             line = {"color": color, "dash": "dot", "width": 2}
             x, y = [sharpe] * 2, [0, int(counts.max())]
             traces.append(go.Scatter(x=x, y=y, mode="lines", line=line, name=name))
     return new_figure(*traces, xaxis_title="Sharpe", bargap=0.05)
+
+
+def _cell_format(cells: pd.DataFrame) -> str:
+    return "%{z:.2f}" if 0.1 <= cells.abs().max(axis=None) < 100 else "%{z:.3~g}"
 
 
 def _axis(key: str) -> dict[str, Any]:

@@ -27,7 +27,6 @@ def sweep_files(sweep: Sweep) -> dict[str, Content]:
         "trials.csv": partial(write_csv, sweep.trials),
         "sweep.json": json.dumps(sweep.to_dict(), indent=2, allow_nan=False, default=_plain) + "\n",
     }
-    files["sweep.html" if sweep.settings.walk_forward else "report.html"] = sweep_page(sweep)
     if sweep.has_repeats:
         files["seeds.csv"] = partial(write_csv, sweep.seeds)
     for number, winner in enumerate(sweep.winners[:MAX_RUN_FILES], 1):
@@ -38,9 +37,12 @@ def sweep_files(sweep: Sweep) -> dict[str, Content]:
             files[name] = _best_run_file(sweep, winner)
     if sweep.comparison:
         from barwise.report.outputs import run_files
+        from barwise.report.walk_page import walk_page
 
         files["stretches.csv"] = partial(write_csv, sweep.stretches)
-        files |= run_files(sweep.comparison)
+        files |= run_files(sweep.comparison, walk_page(sweep))
+    else:
+        files["report.html"] = sweep_page(sweep)
     return files
 
 

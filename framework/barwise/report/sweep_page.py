@@ -2,11 +2,13 @@
 
 import math
 from heapq import nlargest
+from itertools import zip_longest
 from typing import Any
 
 from barwise.analysis.verdict import SELECTED_LEVEL
+from barwise.report.charts import challenge_charts
 from barwise.report.labels import heading, show
-from barwise.report.page import render
+from barwise.report.page import COLORS, embed, render
 from barwise.report.sweep_charts import score_maps, sharpe_spread
 from barwise.report.sweep_terminal import details, headline, listed
 from barwise.sweeps.outcome import Sweep
@@ -19,18 +21,15 @@ MAX_SECTIONS = 12
 MAX_STRATEGIES = 3
 MAX_LEADERS = 10
 MAX_ROWS = 200
+MAX_SECTIONS_BYTES = 4_000_000
 
 _COLUMNS = ("sharpe", "total_return", "cagr", "max_drawdown", "trades", "costs")
 
 
 def sweep_page(sweep: Sweep) -> str:
     conditions = [] if sweep.is_void else list(sweep.tried.conditions.values())
-    winners: list[Winner | None] = [*sweep.winners] or [None] * len(conditions)
     metric = sweep.objective.metric
     verdicts = [(winner, details(winner, metric)) for winner in sweep.winners[:MAX_VERDICTS]]
-    pairs = list(zip(conditions, winners, strict=True))[:MAX_SECTIONS]
-    stretches = sweep.walk.stretches if sweep.walk else []
-    failures = list({run.error: run for run in sweep.failures}.values())  # one of each kind
     return render(
         "sweep.html",
         title=sweep.tried.run_file.name,
@@ -40,20 +39,34 @@ def sweep_page(sweep: Sweep) -> str:
         is_void=sweep.is_void,
         verdicts=verdicts,
         further_verdicts=len(sweep.winners[MAX_VERDICTS:]),
-        walk=sweep.comparison.verdicts if sweep.comparison else {},
-        stretches=stretches[:MAX_ROWS],
-        stretch_columns=list(dict.fromkeys(key for row in stretches for key in row)),
         overview=_overview(sweep, conditions),
-        sections=[_section(sweep, condition, winner) for condition, winner in pairs],
-        further_sections=len(conditions[MAX_SECTIONS:]),
+        candidates=candidate_sections(sweep, MAX_SECTIONS_BYTES),
         notes=sweep.notes[:MAX_ROWS],
-        failures=[(listed(run.values), run.error) for run in failures[:MAX_LEADERS]],
+        failures=failures(sweep),
     )
+
+
+def candidate_sections(sweep: Sweep, room: int) -> dict[str, Any]:
+    """A section for each condition or training window, while their figures fit in `room` bytes."""
+    conditions = [] if sweep.is_void else list(sweep.tried.conditions.values())
+    sections = []
+    for condition, winner in zip_longest(conditions[:MAX_SECTIONS], sweep.winners[:MAX_SECTIONS]):
+        section = _section(sweep, condition, winner)
+        if (room := room - sum(map(len, section["figures"]))) < 0:
+            break
+        sections.append(section)
+    return {"sections": sections, "further": len(conditions) - len(sections)}
+
+
+def failures(sweep: Sweep) -> list[tuple[str, str | None]]:
+    """One of each kind."""
+    runs = list({run.error: run for run in sweep.failures}.values())
+    return [(listed(run.values), run.error) for run in runs[:MAX_LEADERS]]
 
 
 def _overview(sweep: Sweep, conditions: list[Condition]) -> list[Any]:
     """The best score under each condition."""
-    if len(conditions) < 2 or sweep.settings.walk_forward:
+    if len(conditions) < 2:
         return []
     points = [condition.point for condition in conditions]
     # Keys that vary together are one side of a map.
@@ -77,7 +90,7 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
     for label in list(dict.fromkeys(each.label for each in candidates))[:MAX_STRATEGIES]:
         own = [each for each in candidates if each.label == label]
         figures += score_maps(
-            [_parameters(sweep, each) for each in own],
+            [parameters(sweep, each) for each in own],
             [_score(sweep, each) for each in own],
             f"{heading(objective.metric)} of {label}",
             objective.sign,
@@ -96,11 +109,12 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
     leaders = [*nlargest(MAX_LEADERS, candidates, key=objective.of), condition.baseline]
     return {
         "title": listed(sweep.shown(condition)),
-        "figures": figures,
-        "headings": [heading(name) for name in columns],
+        "figures": [embed(figure) for figure in figures],
+        "challenges": challenge_charts(winner.verdict if winner else None, COLORS[0]),
+        "metrics": columns,
         "leaders": [
             (
-                f"{each.label} {listed(_parameters(sweep, each))}",
+                f"{each.label} {listed(parameters(sweep, each))}",
                 [show(name, objective.typical_run(each).metric(name)) for name in columns],
             )
             for each in leaders
@@ -108,7 +122,7 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
     }
 
 
-def _parameters(sweep: Sweep, candidate: Candidate) -> dict[str, Any]:
+def parameters(sweep: Sweep, candidate: Candidate) -> dict[str, Any]:
     own = f"strategies.{candidate.label}."
     return {key.removeprefix(own): value for key, value in sweep.told_apart(candidate).items()}
 

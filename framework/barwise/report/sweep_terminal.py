@@ -62,8 +62,9 @@ def details(winner: Winner, metric: str) -> list[str]:
         lines.append(f"Its {metric} is {winner.seed_range[1]:.4g}.")
     if winner.deflated_sharpe is not None and winner.tried > 1:
         lines.append(
-            f"Deflated Sharpe ratio {winner.deflated_sharpe:.2f}: the confidence that its true "
-            f"Sharpe is above zero, when luck alone would show {winner.sharpe_by_luck or 0:.2f}."
+            f"Deflated Sharpe ratio: a probability of {winner.deflated_sharpe:.0%} that its true "
+            f"Sharpe ratio is above zero. This allows for {winner.tried:,} tries, the best of "
+            f"which would show a Sharpe ratio of {winner.sharpe_by_luck or 0:.2f} by luck alone."
         )
     if winner.overfitting_probability is not None:
         lines.append(

@@ -11,10 +11,14 @@ from rich.text import Text
 
 from barwise.analysis.metrics import METRICS
 from barwise.backtest.comparison import Comparison
-from barwise.report.labels import heading, show, span
+from barwise.backtest.result import Result
+from barwise.report.labels import heading, metrics_that_apply, show, span
 from barwise.report.text import printable
 
-_COLUMNS = ("total_return", "cagr", "sharpe", "max_drawdown", "fees", "costs", "mase", "hit_rate")
+_COLUMNS = (
+    *("total_return", "money_weighted_return", "cagr", "sharpe", "max_drawdown", "beta"),
+    *("turnover", "fees", "costs", "mase", "hit_rate"),
+)
 _STYLES = {"beats": "green", "no_evidence": "yellow", "worse": "red", "no_verdict": ""}
 
 
@@ -84,6 +88,17 @@ def as_text(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def _columns(results: Mapping[str, Result]) -> list[str]:
+    """The metrics that tell something about this run, and then the plugins' own."""
+    known = metrics_that_apply(results)
+    names = [name for name in _COLUMNS if name in known]
+    if all(each.metrics["costs"] == each.metrics["fees"] for each in results.values()):
+        names.remove("costs")
+    if not any(each.metrics["fees"] for each in results.values()):
+        names.remove("fees")
+    return names + [name for name in known if name not in METRICS]
+
+
 def _tables(comparison: Comparison, width: int) -> list[Table]:
     """As many tables as it takes to show every figure whole."""
     results = comparison.results
@@ -91,11 +106,8 @@ def _tables(comparison: Comparison, width: int) -> list[Table]:
     label_width = min(max(label.cell_len for label in labels), width // 2)
     groups: list[list[list[Text]]] = []
     room = 0
-    for name in (*_COLUMNS, *(name for name in comparison.naive.metrics if name not in METRICS)):
-        values = [result.metrics[name] for result in results.values()]
-        only_fees = name == "costs" and values == [r.metrics["fees"] for r in results.values()]
-        if only_fees or all(value is None for value in values):
-            continue
+    for name in _columns(results):
+        values = [result.metrics.get(name) for result in results.values()]
         column = [as_text(heading(name)), *(Text(show(name, value)) for value in values)]
         needed = max(cell.cell_len for cell in column) + 2
         if needed > room:

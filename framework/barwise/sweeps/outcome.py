@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 SWEEP_FILES = ("trials.csv", "seeds.csv", "sweep.json", "report.html", "best.yaml", "best-*.yaml")
-WALK_FILES = ("trials.csv", "seeds.csv", "sweep.json", "sweep.html", "stretches.csv")
+WALK_FILES = ("trials.csv", "seeds.csv", "sweep.json", "stretches.csv")
 
 
 @dataclass(repr=False, eq=False)
