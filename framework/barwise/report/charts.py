@@ -70,7 +70,9 @@ def exposure_chart(results: Results) -> go.Figure:
         means = np.add.reduceat(share, starts) / np.diff(starts, append=len(share))
         look = {"color": color[label], "width": 1.4}
         traces.append(_line(label, history.first + starts, means, look))
-    return _over_time(traces, by_bar=True, height=280, yaxis={"tickformat": ".0%", "rangemode": "tozero"})
+    return _over_time(
+        traces, by_bar=True, height=280, yaxis={"tickformat": ".0%", "rangemode": "tozero"}
+    )
 
 
 def mase_chart(results: Results) -> go.Figure | None:

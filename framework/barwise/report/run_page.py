@@ -71,7 +71,7 @@ def run_page(
             | {"own_figure": own_figures.get(label)}
             for label in shown
         },
-        money=f"+,.{0 if history.starting_cash >= 10_000 else money_decimals(history)}f",
+        money=f"{{:+,.{0 if history.starting_cash >= 10_000 else money_decimals(history)}f}}",
         times=as_json(pack(milliseconds, delta=True)),
         explorer=_DATA,
         data_notes=data_notes[:MAX_NOTES],
