@@ -15,9 +15,9 @@ def candles(history: History, column: int, start: int, is_real: Flags, step: int
     """As traded, from bar `start` on. Bars that are not `is_real` are merged, `step` at a time."""
     bars, instruments = history.bars, history.instruments
     rows = start + np.flatnonzero(~np.isnan(bars.close[start:, column]))
+    shares, real = instruments.shares(rows, column), is_real[rows]
     tables = np.array([each[rows, column] for each in (bars.open, bars.high, bars.low, bars.close)])
     open, high, low, close = instruments.traded_prices(tables, rows, column)
-    shares, real = instruments.shares(rows, column), is_real[rows]
     is_split = np.abs(np.log(shares[1:] / shares[:-1])) > SPLIT
     begins = real[1:] | real[:-1] | (np.diff(rows // step) > 0) | is_split
     firsts = np.flatnonzero(np.append(True, begins))[: len(rows)]

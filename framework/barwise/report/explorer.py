@@ -16,7 +16,7 @@ from barwise.simulator.history import History
 
 # For all strategies together. As a rule these take under FULL_BYTES.
 MAX_TRADES = 24_000
-MAX_REAL_BARS = 160_000
+MAX_REAL_BARS = 280_000
 MAX_MERGED_BARS = 60_000
 MAX_CELLS = 200_000  # of profit and weight, time x symbol
 MAX_CLOSES = 20_000  # of one strategy

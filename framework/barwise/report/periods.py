@@ -57,11 +57,13 @@ def months_table(history: History, baseline: Floats | None) -> dict[str, Any]:
 
 def drawdown_rows(history: History, baseline: Floats | None) -> list[dict[str, Any]]:
     """Each with the baseline's return and the largest losses, from the peak to the trough."""
-    bars, rows = history.bars, []
+    bars, rows, found = history.bars, [], worst_drawdowns(history)
     time = bars.local_time
-    for each in worst_drawdowns(history):
+    closes = np.unique([history.opened, *(bar for each in found for bar in each[:2])])
+    totals = attribution(history, closes).profit
+    for each in found:
         edges = np.array([each.peak, each.trough])
-        profit = np.diff(attribution(history, edges).profit, axis=0)[0]
+        profit = np.diff(totals[closes.searchsorted(edges)], axis=0)[0]
         noise = 1e-9 * history.starting_cash
         losers = [column for column in np.argsort(profit)[:MAX_LOSERS] if profit[column] < -noise]
         before, after = (0, 0) if baseline is None else baseline[edges - history.opened]

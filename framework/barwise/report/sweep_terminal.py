@@ -61,8 +61,9 @@ def details(winner: Winner, metric: str) -> list[str]:
     elif winner.seed_range and metric != "sharpe":
         lines.append(f"Its {metric} is {winner.seed_range[1]:.4g}.")
     if winner.deflated_sharpe is not None and winner.tried > 1:
+        chance = "over 99%" if winner.deflated_sharpe > 0.99 else f"{winner.deflated_sharpe:.0%}"
         lines.append(
-            f"Deflated Sharpe ratio: a probability of {winner.deflated_sharpe:.0%} that its true "
+            f"Deflated Sharpe ratio: a probability of {chance} that its true "
             f"Sharpe ratio is above zero. This allows for {winner.tried:,} tries, the best of "
             f"which would show a Sharpe ratio of {winner.sharpe_by_luck or 0:.2f} by luck alone."
         )

@@ -54,7 +54,7 @@ class TradeList:
         """Keep a trade's fills and exits if they fit. Returns the room left, or less than none."""
         legs, trade = self._legs, self._trades[row]
         own = slice(legs.first[trade], legs.last[trade] + 1)
-        if (room := room - 2 * (own.stop - own.start)) < 0:
+        if (room := room - 2 * int(own.stop - own.start)) < 0:
             return room
         fills = self.history.position_changes[legs.rows[own]]
         fills["units"] = legs.units[own]  # a reversal's fill is shared with another trade

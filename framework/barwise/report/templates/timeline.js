@@ -34,41 +34,48 @@ function showTime(bar) {
   return new Date(times[bar]).toISOString().slice(0, timeLength).replace("T", " ");
 }
 
-// The first bar of each round period, with its label.
+function periodOf(bar, step) {
+  if (step < MONTH) return Math.floor((times[bar] + 3 * DAY) / step); // weeks begin on Monday
+  const date = new Date(times[bar]);
+  return Math.floor((date.getUTCFullYear() * 12 + date.getUTCMonth()) / Math.round(step / MONTH));
+}
+
+// The bars that begin a period. It stops counting once they are too many.
+function periodStarts(first, last, step, most) {
+  const next = bar => firstWhere(bar + 1, last + 1, b => periodOf(b, step) > periodOf(bar, step));
+  const starts = [];
+  let bar = first ? next(first - 1) : first;
+  for (; bar <= last && starts.length <= most; bar = next(bar)) starts.push(bar);
+  return starts;
+}
+
+// The first bar of each round period, with its label. Counted in bars, since nights have none.
 function ticksBetween(first, last, most) {
-  const span = times[last] - times[first];
-  const step = TICK_STEPS.find(each => span / each <= most) ?? TICK_STEPS.at(-1);
-  const periodOf = bar => {
-    if (step < MONTH) return Math.floor((times[bar] + 3 * DAY) / step); // weeks begin on Monday
-    const date = new Date(times[bar]);
-    return Math.floor((date.getUTCFullYear() * 12 + date.getUTCMonth()) / Math.round(step / MONTH));
-  };
+  const step = TICK_STEPS.find(each => periodStarts(first, last, each, most).length <= most);
   const ticks = [];
-  const nextPeriod = bar => firstWhere(bar + 1, last + 1, other => periodOf(other) > periodOf(bar));
-  for (let bar = first, day; bar <= last; bar = nextPeriod(bar)) {
-    const isCrowded = bar - ticks.at(-1)?.bar < (0.7 * (last - first)) / most;
-    if (isCrowded || (bar && periodOf(bar - 1) === periodOf(bar))) continue;
+  for (const bar of step ? periodStarts(first, last, step, most) : []) {
+    const before = ticks.at(-1);
+    if (bar - before?.bar < (0.8 * (last - first)) / most) continue;
     const [date, clock] = showTime(bar).split(" ");
     let label = date.slice(0, step >= 12 * MONTH ? 4 : step >= MONTH ? 7 : 10);
-    if (clock && step < DAY) label = date === day ? clock : `${clock}<br>${date}`;
-    day = date;
-    ticks.push({ bar, label });
+    if (clock && step < DAY) label = date === before?.date ? clock : `${clock}<br>${date}`;
+    ticks.push({ bar, label, date });
   }
   return ticks.length ? ticks : [{ bar: first, label: showTime(first) }];
 }
 
 // An x axis from one bar to another. The `hovered` bars get their times for the pointer's label.
 function barAxis(box, [first, last], hovered = []) {
-  const ticks = ticksBetween(first, last, Math.max(box.clientWidth / 100, 3));
+  const ticks = ticksBetween(first, last, Math.max(box.clientWidth / 90, 3));
   return {
     type: "linear", showgrid: false, zeroline: false, tickangle: 0,
     range: [first - 0.5, last + 0.5],
-    tickvals: ticks.map(tick => tick.bar),
-    // Two formats keep the two kinds of label apart. `ticktext` would show in the pointer's too.
-    tickformat: ".1f",
-    hoverformat: "d",
+    // Ticks lie a little off their bars, or the pointer's label would take on their short text.
+    tickvals: ticks.map(tick => tick.bar + 0.01),
+    tickformat: ".2~f",
+    hoverformat: ".2~f",
     labelalias: Object.fromEntries([
-      ...ticks.map(tick => [tick.bar.toFixed(1), tick.label]),
+      ...ticks.map(tick => [`${tick.bar}.01`, tick.label]),
       ...hovered.map(bar => [bar, showTime(bar)]),
     ]),
   };

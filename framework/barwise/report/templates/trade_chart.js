@@ -49,7 +49,7 @@ function priceTrace(candles, hasRange) {
 
 // A step for each level, across the bars on which it was in force.
 function exitTrace(trade, isStop, [from, to]) {
-  const [name, color] = isStop ? ["stop", LOSS] : ["target", GAIN];
+  const [name, color] = isStop ? ["stop", LOSS] : ["profit target", GAIN];
   const points = [];
   for (const { bars, prices, last } of trade.exits.filter(each => each.isStop === isStop)) {
     bars.forEach((bar, i) => {

@@ -26,15 +26,15 @@ function tradeColumns(showProfit) {
   const mean = "The mean over the fills, as traded and with slippage.";
   return [
     { title: "Symbol", key: "symbol" },
+    {
+      title: "Profit", key: "profit", show: showProfit, isProfit: true,
+      meaning: "Of the whole trade, after fees and with dividends, in the account's currency.",
+    },
     { title: "Entry", key: "entry", show: showTime },
     { title: "Exit", key: "exit", show: showTime, meaning: "The last close, for an open trade." },
     { title: "Units", key: "units", show: showUnits, meaning: "All that were added. Negative if short." },
     { title: "Entry price", key: "entry_price", show: showPrice, meaning: mean },
     { title: "Exit price", key: "exit_price", show: showPrice, meaning: mean },
-    {
-      title: "Profit", key: "profit", show: showProfit, isProfit: true,
-      meaning: "Of the whole trade, after fees and with dividends, in the account's currency.",
-    },
     {
       title: "Trade's return", key: "return", show: showReturn,
       meaning: "The profit over the value of all that was added.",
@@ -43,7 +43,10 @@ function tradeColumns(showProfit) {
       title: "R", key: "r_multiple", show: fixed(2, SIGNED), isOptional: true,
       meaning: "The profit over what the first stop put at risk.",
     },
-    { title: "Exit reason", key: "exit_reason", meaning: "The kind of the order that closed it." },
+    {
+      title: "Exit reason", key: "exit_reason",
+      meaning: "The kind of the order that closed it. A target order rebalances to a weight.",
+    },
     { title: "Tag", key: "tag", isOptional: true, meaning: "That of the entry's order." },
   ];
 }
@@ -54,6 +57,7 @@ function tradeFacts(trade, { showMoney, showProfit }) {
     ...known.map(({ title, key, show = String }) => [title, show(trade[key])]),
     ["Fees", showMoney(trade.fees)],
     ["Bars held", showCount(trade.bars_held)],
-    ["Worst and best move", `${showReturn(trade.mae)}, ${showReturn(trade.mfe)}`],
+    ["Worst move", showReturn(trade.mae)],
+    ["Best move", showReturn(trade.mfe)],
   ];
 }
