@@ -53,8 +53,8 @@ def new_figure(*traces: Any, **layout: Any) -> go.Figure:
 
 
 def plain(text: object) -> str:
-    """A user's text for a figure. plotly would read tags and links in it."""
-    return html.escape(str(text), quote=False)
+    """A user's text for a figure. plotly would read tags, links and templates in it."""
+    return html.escape(str(text), quote=False).replace("%{", "&#37;{")
 
 
 def embed(figure: go.Figure) -> Markup:

@@ -38,8 +38,7 @@ def score_maps(
             x=list(cells.index),
             y=cells.to_numpy(),
             marker={"color": COLORS[0], "line": {"color": LOSS, "width": np.multiply(is_best, 3)}},
-            meta=[plain(key), plain(title)],
-            hovertemplate="%{meta[0]}=%{x}<br>%{meta[1]}: %{y:,.4~r}<extra></extra>",
+            hovertemplate=f"{plain(key)}=%{{x}}<br>{plain(title)}: %{{y:,.4~r}}<extra></extra>",
         )
         return [new_figure(bars, xaxis=_axis(key), yaxis_title=plain(title), height=320)]
     figures = []
@@ -52,10 +51,9 @@ def score_maps(
             colorscale="Viridis",
             reversescale=sign < 0,
             colorbar={"thickness": 12, "title": {"text": plain(title), "side": "right"}},
-            # In `meta`, a user's name is not read as a template.
-            meta=[plain(across), plain(up), plain(title)],
             hovertemplate=(
-                "%{meta[0]}=%{x}, %{meta[1]}=%{y}<br>%{meta[2]}: %{z:,.4~r}<extra></extra>"
+                f"{plain(across)}=%{{x}}, {plain(up)}=%{{y}}<br>"
+                f"{plain(title)}: %{{z:,.4~r}}<extra></extra>"
             ),
             hoverongaps=False,
             texttemplate=_cell_format(cells) if max(cells.shape) <= MAX_WRITTEN else None,

@@ -11,10 +11,10 @@ MARKUP = "=<img src=x>[red]\x1b"
 def test_a_cell_is_the_median_over_the_other_keys():
     rows = [{"a": a, "b": b, "c": c} for a in (10, 2) for b in "xy" for c in (1, 2, 3)]
     figures = score_maps(rows, [row["a"] * row["c"] ** 2 for row in rows], "score", 1, best=0)
-    cells, star = figures[0].data
+    (cells,), (outline,) = figures[0].data, figures[0].layout.shapes
     assert (len(figures), cells.x, cells.y) == (3, ("2", "10"), ("x", "y"))
     assert cells.z.tolist() == [[8, 40], [8, 40]]
-    assert (star.x, star.y) == (("10",), ("x",))
+    assert (outline.x0, outline.x1, outline.y0, outline.y1) == (0.5, 1.5, -0.5, 0.5)
 
 
 def test_scattered_points_are_binned():

@@ -105,8 +105,8 @@ def test_it_writes_an_ordinary_verdict_and_report(swept, tmp_path):
     assert result["bars"] == 200
     assert 0 < result["strategies"]["trend"]["verdict"]["p_value"] <= 1
     names = {path.name for path in (tmp_path / "out").iterdir()}
-    assert {"report.html", "sweep.html", "stretches.csv", "trials.csv"} <= names
-    assert "best.yaml" not in names
+    assert {"report.html", "stretches.csv", "trials.csv"} <= names
+    assert not {"best.yaml", "sweep.html"} & names
 
 
 @pytest.mark.parametrize(

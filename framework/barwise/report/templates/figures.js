@@ -42,7 +42,8 @@ function paint(box) {
   const drawn = Plotly.react(box, data, layout, {
     displaylogo: false,
     showTips: false,
-    doubleClick: layout.meta?.byBar ? "autosize" : "reset+autosize",
+    // plotly counts one tap twice, as a touch and as a click.
+    doubleClick: hasMouse && (layout.meta?.byBar ? "autosize" : "reset+autosize"),
     displayModeBar: hasToolbar && "hover",
     modeBarButtons: [["toImage", layout.meta?.byBar ? "autoScale2d" : "resetViews"]],
   });
