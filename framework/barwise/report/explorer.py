@@ -15,7 +15,7 @@ from barwise.report.trade_data import TradeList, prices_for
 from barwise.simulator.history import History
 
 # For all strategies together. As a rule these take under FULL_BYTES.
-MAX_TRADES = 24_000
+MAX_TRADES = 36_000
 MAX_REAL_BARS = 280_000
 MAX_MERGED_BARS = 60_000
 MAX_CELLS = 200_000  # of profit and weight, time x symbol

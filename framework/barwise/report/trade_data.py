@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from barwise.backtest.result import Result
-from barwise.core.arrays import AnyArray, Flags
+from barwise.core.arrays import AnyArray, Flags, Floats, Indices
 from barwise.report.candles import candles
 from barwise.report.exit_levels import ExitLevel, ExitLevels
 from barwise.report.packing import decimals_for, pack
@@ -18,9 +18,10 @@ MAX_TAG = 60
 
 
 class TradeList:
-    """At most `most` rows of a strategy's trades.csv, by profit or loss as a share of equity.
+    """At most `most` rows of a strategy's trades.csv: the largest losses and profits in turn.
 
-    Each symbol's largest trade is kept before any other, so that the symbol can be reached.
+    They count as a share of the equity. One trade of each symbol is kept before any other, so
+    that the symbol can be reached.
 
     Attributes:
         details: By row, the fills and exits of the trades that have real bars.
@@ -34,7 +35,7 @@ class TradeList:
         entry = bars[trades.legs.first]
         exit = np.where(trades.is_open, len(history.bars) - 1, bars[trades.legs.last])
         equity = history.capital[np.maximum(entry - 1 - history.opened, 0)]
-        by_size = np.argsort(-np.abs(trades.profit) / np.maximum(equity, 1e-9), kind="stable")
+        by_size = _extremes_first(trades.profit / np.maximum(equity, 1e-9))
         is_largest = np.zeros(self.total, bool)
         is_largest[np.unique(trades.column[by_size], return_index=True)[1]] = True
         self._trades = kept = by_size[np.sort(np.argsort(~is_largest, kind="stable")[:most])]
@@ -108,6 +109,13 @@ class TradeList:
                 "price": pack(levels, decimals_for(levels), delta=True),
             },
         }
+
+
+def _extremes_first(profits: Floats) -> Indices:
+    """The worst, the best, the second worst and so on. By size alone, stops would hide all losses."""
+    ranks = np.argsort(np.argsort(profits, kind="stable"))
+    from_end = np.where(profits < 0, ranks, len(profits) - 1 - ranks)
+    return np.lexsort((profits, from_end))
 
 
 def choose_details(lists: Sequence[TradeList], room: float, real: dict[int, Flags]) -> float:

@@ -223,7 +223,7 @@ def test_each_fold_has_its_score_in_training_and_when_traded(walk):
 def test_the_winners_cell_gives_its_names_and_value(walk):
     page, _ = walk
     _, _, _, names, score, *_ = cells(page, "#folds")[0]
-    page.click("text=Candidates for fold 1")
+    page.tap("text=Candidates for fold 1")
     page.wait_for_selector("details[open] .heatmaplayer text")
     outline = page.locator("details[open] .shapelayer path").last
     outline.scroll_into_view_if_needed()

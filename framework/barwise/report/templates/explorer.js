@@ -74,8 +74,8 @@ class Explorer {
     const [listed, drawn] = [this.allTrades, this.allTrades.filter(trade => trade.fills.length)];
     const leftOut = [
       listed.length < trades.total &&
-        `Only ${showCount(listed.length)} of the ${showCount(trades.total)} trades are listed: each ` +
-          "symbol's largest, then the largest profits and losses. trades.csv has all.",
+        `Only ${showCount(listed.length)} of the ${showCount(trades.total)} trades are listed: one ` +
+          "of each symbol, then the largest losses and profits. trades.csv has all.",
       drawn.length < listed.length &&
         `${showCount(drawn.length)} trades have their real bars, fills and stops here, the ` +
           "largest first. The others are drawn on merged bars.",

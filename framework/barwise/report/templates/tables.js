@@ -18,7 +18,7 @@ function fixed(decimals, options) {
 const SIGNED = { signDisplay: "exceptZero" };
 const showCount = fixed(0);
 const showReturn = fixed(2, { style: "percent", ...SIGNED });
-const showWeight = fixed(1, { style: "percent", signDisplay: "negative" });
+const showWeight = fixed(2, { style: "percent", signDisplay: "negative" });
 const SIX_DIGITS = {
   maximumSignificantDigits: 6, maximumFractionDigits: 2, roundingPriority: "morePrecision",
 };

@@ -12,6 +12,10 @@ function candlesIn({ last, span, prices, hasRange }, [from, to]) {
   return candles;
 }
 
+function longestOf(candles) {
+  return candles.reduce((most, candle) => Math.max(most, candle.last - candle.first + 1), 1);
+}
+
 // Neighbours as one candle of about `step` bars, though never across a split.
 function merged(candles, step, splits) {
   const found = [];
@@ -92,7 +96,12 @@ function fillTraces(trade, [from, to]) {
 
 // The figure, and what the reader must know of it.
 function tradeChart(box, trade, prices, template) {
-  const around = [Math.max(trade.entry - MARGIN, 0), Math.min(trade.exit + MARGIN, times.length - 1)];
+  const spans = trade.fills.length ? [] : candlesIn(prices, [trade.entry, trade.exit]);
+  const margin = Math.max(MARGIN, 10 * longestOf(spans)); // merged bars need a wider view
+  const around = [
+    Math.max(trade.entry - margin, prices.last[0] - prices.span[0]),
+    Math.min(trade.exit + margin, times.length - 1),
+  ];
   const view = views.get(box) ?? around;
   const stored = candlesIn(prices, view);
   const room = prices.hasRange ? box.clientWidth / 2.5 : 5000;
@@ -117,7 +126,7 @@ function tradeChart(box, trade, prices, template) {
       shape => ({ ...upright, ...shape }),
     ),
   };
-  const longest = stored.reduce((most, c) => Math.max(most, c.last - c.first + 1), 1);
+  const longest = longestOf(stored);
   const notes = [
     !prices.hasRange && "The data has only closes.",
     !trade.fills.length &&
