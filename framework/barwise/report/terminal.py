@@ -112,7 +112,7 @@ def _tables(comparison: Comparison, width: int) -> list[Table]:
         needed = max(cell.cell_len for cell in column) + 2
         if needed > room:
             groups.append([])
-            room = width - label_width - 3
+            room = width - label_width - 2
         groups[-1].append(column)
         room -= needed
     tables = []

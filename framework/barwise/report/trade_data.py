@@ -112,7 +112,7 @@ class TradeList:
 
 
 def _extremes_first(profits: Floats) -> Indices:
-    """The worst, the best, the second worst and so on. By size alone, stops would hide all losses."""
+    """The worst, the best, the next worst and so on. By size, stopped losses would come last."""
     ranks = np.argsort(np.argsort(profits, kind="stable"))
     from_end = np.where(profits < 0, ranks, len(profits) - 1 - ranks)
     return np.lexsort((profits, from_end))

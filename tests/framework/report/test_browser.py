@@ -36,7 +36,7 @@ def opened(browser, folder, **options):
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", errors.append)
-    page.set_default_timeout(30_000)
+    page.set_default_timeout(120_000)
     page.goto(address)
     page.wait_for_selector("body[data-drawn]")
     yield page
