@@ -21,12 +21,13 @@ MAX_MERGED_BARS = 60_000
 MAX_CELLS = 200_000  # of profit and weight, time x symbol
 MAX_CLOSES = 20_000  # of one strategy
 FULL_BYTES = 4_500_000
+MIN_SHARE = 0.001
 
 
 def explorer_data(results: Mapping[str, Result], marked: Sequence[int], room: int) -> Markup:
     """JSON of at most `room` bytes. A period can always begin and end on the `marked` bars."""
-    share = min(max(room / FULL_BYTES, 0.01), 1.0)
-    while len(text := as_json(_data(results, marked, share))) > room and share > 0.01:
+    share = min(max(room / FULL_BYTES, MIN_SHARE), 1.0)
+    while len(text := as_json(_data(results, marked, share))) > room and share > MIN_SHARE:
         share *= 0.9 * max(room / len(text), 0.1)
     return text
 
