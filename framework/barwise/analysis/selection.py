@@ -59,12 +59,13 @@ class Summaries:
     def sharpe_terms(self) -> Floats:
         """Each slice's part in the Sharpe ratio per bar. A row's mean is that ratio.
 
-        The second term is the slice's effect through the variance, to first order.
+        The second term is the slice's effect through the variance, to first order. Returns that
+        never vary have no ratio, and count as zero.
         """
         spread = self.squares - 2 * self.mean * self.sums + self.lengths * self.mean**2
         terms = self.sums - self.mean / 2 * (spread / self.variance - self.lengths)
         scaled: Floats = terms / np.sqrt(self.variance) * len(self.lengths) / self.count
-        return scaled
+        return np.where(self.variance > 1e-10 * self.mean**2, scaled, 0.0)
 
     def grouped(self) -> Floats:
         """Run x (bars, sum, sum of squares) x group."""

@@ -306,3 +306,10 @@ def test_a_seal_hides_later_symbols_and_groups():
     seen = bw.compare({}, bars, holdout=100).naive.history.bars
     assert (seen.symbols, seen.labels) == (WALK.symbols[:2], {"mood": ("quiet",)})
     assert not seen["mood"].any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_try_that_stayed_in_cash_is_a_rival_like_any_other():
+    bw.compare({"idle": bw.Strategy()}, WALK, risk_free=0.05)
+    found = verdict(0, risk_free=0.05)
+    assert found.tries == 2 and found.p_value_alone <= found.p_value <= 1
