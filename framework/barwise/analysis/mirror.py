@@ -107,11 +107,11 @@ class OwnDrifts:
         drifts = _mean(moves, known)
         moves, market = moves - drifts, market - _mean(market, known)
         beta = _mean(moves * market, known) / np.maximum(_mean(market**2, known), 1e-30)
-        variance = _mean(moves**2, known)
-        variance /= variance.max(initial=1e-30)
+        variance, own = (_mean(each**2, known) for each in (moves, moves - beta * market))
+        variance, own = np.array([variance, own]) / variance.max(initial=1e-30)
         # In standard errors, since a short or a wild life tells little of a drift.
         self._alive = known.any(axis=0)
-        self._errors = np.sqrt(np.maximum(variance, 1e-6) / known.sum(axis=0).clip(1))[self._alive]
+        self._errors = np.sqrt(np.maximum(own, 1e-6) / known.sum(axis=0).clip(1))[self._alive]
         risks = np.column_stack([np.ones(len(beta)), beta, variance])[self._alive]
         self._risks = risks / self._errors[:, np.newaxis]
         self._fit = np.linalg.pinv(self._risks, 1e-10)
@@ -121,6 +121,8 @@ class OwnDrifts:
         """What each symbol's drift changes by, if it gets another's own part."""
         change = np.zeros(len(self._alive))
         other = self._unexplained(rng.permutation(self._own))
+        # Taking the risks out again makes it smaller, much so among a few symbols.
+        other *= np.linalg.norm(self._own) / (np.linalg.norm(other) or 1.0)
         change[self._alive] = (other - self._own) * self._errors
         return change
 

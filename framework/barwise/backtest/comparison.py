@@ -232,7 +232,14 @@ class Comparison:
         """Write result.json, report.html and the CSV tables."""
         from barwise.report.outputs import run_files
 
-        write_folder(Path(folder), run_files(self))
+        try:
+            write_folder(Path(folder), run_files(self))
+        except UnicodeEncodeError as error:
+            text = error.object[max(error.start - 20, 0) : error.end]
+            raise BarwiseError(
+                f"Results cannot be written, since {text!a} is not valid text. "
+                "Correct the tag, label or record that holds it."
+            ) from None
 
     def plot(self) -> go.Figure:
         """Equity and drawdown of every strategy, and of the benchmark."""

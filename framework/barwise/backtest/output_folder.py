@@ -138,12 +138,6 @@ def _explaining(folder: Path) -> Iterator[None]:
             f"Results cannot be written to {folder}: {error.strerror or error}. "
             "Nothing there was changed. Choose another folder with --out."
         ) from error
-    except UnicodeEncodeError as error:
-        text = error.object[max(error.start - 20, 0) : error.end]
-        raise BarwiseError(
-            f"Results cannot be written, since {text!a} is not valid text. "
-            "Correct the tag, label or record that holds it."
-        ) from None
 
 
 def file_hash(path: Path) -> str:

@@ -165,7 +165,9 @@ def test_a_temporary_folder_that_cannot_take_the_data(swept, monkeypatch):
         swept(workers=2)
 
 
-def test_memory_after_200_trials_is_about_what_it_was_after_20(swept):
+def test_memory_after_200_trials_is_about_what_it_was_after_20(swept, monkeypatch):
+    monkeypatch.setattr("barwise.sweeps.jury.CHUNK", 16)  # of summaries that are in memory at once
+
     def peak(count):
         tracemalloc.start()
         swept({SLOW: list(range(300, 300 + count))}, data__count=5000, strategies__trend__fast=250)
