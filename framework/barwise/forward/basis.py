@@ -14,7 +14,7 @@ from barwise.core.bars import FIELDS, ROLL_GAP, ROLL_SHIFT, Bars
 from barwise.core.calendar import recent_step, show_time
 from barwise.core.errors import DataError
 from barwise.data.wording import listed
-from barwise.forward.revisions import Seen, adjustments, revisions
+from barwise.forward.revisions import Readjusted, Seen, adjustments, revisions
 
 
 class Basis(TypedDict):
@@ -54,7 +54,12 @@ class Continued(NamedTuple):
 
 
 def continued(
-    bars: Bars, basis: Basis, seen: bytes, recorded: Times, in_use: Collection[str]
+    bars: Bars,
+    basis: Basis,
+    seen: bytes,
+    recorded: Times,
+    in_use: Collection[str],
+    contracts: Collection[str],
 ) -> Continued:
     """`recorded` has the times of the accounts' bars, and `in_use` what they hold or order."""
     time, known = np.datetime64(basis["time"]), basis["symbols"]
@@ -73,13 +78,13 @@ def continued(
         picked = np.array([columns.get(symbol, -1) for symbol in symbols])
         bars = _rearranged(bars, bars.time, np.arange(len(bars)), picked, symbols)
     given = bars
-    scales, changes = revisions(Seen.load(seen), Seen.of(bars, row + 1), known)
+    readjusted, changes = revisions(Seen.load(seen), Seen.of(bars, row + 1), known, contracts)
     if gone:  # their last price still values them
         close = bars.close.copy()
         for column in map(known.index, gone):
             close[row, column] = basis["closes"][column]
         bars = bars.replace(close=close)
-    bars = _rescaled(bars, row, basis, scales)
+    bars = _rolled(_rescaled(bars, row, basis, readjusted.scales), row, readjusted)
     if missing := basis["row"] - row:
         bars = _renumbered(bars, missing, recorded)
     return Continued(bars, given, notes + changes, bool(changes))
@@ -105,6 +110,24 @@ def _rescaled(bars: Bars, row: int, basis: Basis, scales: Floats) -> Bars:
         volume=bars.volume * (scale / ratio),
         share_factor=None if bars.share_factor is None and (shares == 1).all() else shares,
         extras=bars.extras | ({ROLL_SHIFT: shift + offset} if has_shifts else {}),
+    )
+
+
+def _rolled(bars: Bars, row: int, readjusted: Readjusted) -> Bars:
+    """As if the data had the old contract up to `row`, and then a roll gap."""
+    if not readjusted.gaps.any():
+        return bars
+    gaps = np.zeros(bars.shape)
+    gaps[:, : len(readjusted.gaps)] = readjusted.gaps
+    factor, shift = adjustments(bars)
+    moves, rows = gaps * factor[row], np.arange(len(bars))[:, np.newaxis]
+    prices = {name: getattr(bars, name) for name in FIELDS[1:4]} | {"open": bars.real_open}
+    extras = {
+        ROLL_SHIFT: shift - moves * (rows > row),
+        ROLL_GAP: np.nan_to_num(bars.extras.get(ROLL_GAP, 0.0)) + gaps * (rows == row + 1),
+    }
+    return bars.replace(
+        **{name: table - moves for name, table in prices.items()}, extras=bars.extras | extras
     )
 
 

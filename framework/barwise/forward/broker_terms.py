@@ -1,6 +1,7 @@
 """From the simulator's adjusted units and prices to those that a broker accepts."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from barwise.trading.orders import AT_MARKET, DISTANCES, DUST, TARGET, Order, Pe
 
 # A vendor's rounded adjusted close makes the share factor wobble by about this much.
 FACTOR_NOISE = 2.5e-4
+RECENT_BARS = 20
 
 
 class BrokerTerms:
@@ -44,15 +46,14 @@ class BrokerTerms:
         if not self.lot:
             return tidy(shares)
         lots = abs(shares) / self.lot
-        noise = DUST if self.factor == 1 else FACTOR_NOISE
-        slack = 0.5 if self.is_contract else min(noise * lots, 0.5)
+        slack = 0.5 if self.is_contract else min(self._noise * lots, 0.5)
         return tidy(math.copysign(math.floor(lots + slack) * self.lot, shares)) + 0.0
 
     def size(self, order: Order) -> float:
         """What is left of an order."""
         units, position = order.units - order.filled, self.position
         if not math.isclose(units, -position) and self._instruments.lots[order.column]:
-            slack = 0.5 if order.kind is TARGET else DUST + FACTOR_NOISE * abs(units * self.factor)
+            slack = 0.5 if order.kind is TARGET else DUST + self._noise * abs(units * self.factor)
             is_exact = self.factor == 1 and order.kind is not TARGET
             units = self._instruments.in_lots(
                 *self._cell, units, DUST if is_exact else min(slack, 0.5)
@@ -76,6 +77,16 @@ class BrokerTerms:
                 prices[name] = self._on_tick((term - shift) / self.factor, directions.get(name, 1))
         return prices
 
+    @cached_property
+    def _noise(self) -> float:
+        """How far off the factor may be, to go by its recent wobble. Most have none."""
+        if self.factor == 1:
+            return DUST
+        bar, column = self._cell
+        factors = self._instruments.shares(slice(max(bar - RECENT_BARS, 0), bar + 1), column)
+        steps = np.abs(np.diff(factors)) / self.factor
+        return min(DUST + 4 * float(steps[steps < FACTOR_NOISE].max(initial=0)), FACTOR_NOISE)
+
     def _on_tick(self, price: float, direction: float) -> float:
         if tick := (self._given and self._given.tick) or self._quoted_step():
             price = direction * math.ceil(direction * price / tick - 1e-6) * tick
@@ -83,10 +94,17 @@ class BrokerTerms:
 
     def _quoted_step(self) -> float | None:
         """With no `tick` given: a cent, or the last decimal of recent closes if that is finer."""
-        bar, column = self._cell
-        rows = slice(max(bar - 20, 0), bar + 1)
-        closes: Any = self._broker.bars.close[rows, column]
-        closes = self._instruments.traded_prices(closes, rows, column)[~np.isnan(closes)]
+        bars, (bar, column) = self._broker.bars, self._cell
+        rows = slice(max(bar - RECENT_BARS, 0), bar + 1)
+        prices: Any = [t[rows, column] for t in (bars.open, bars.high, bars.low, bars.close)]
+        prices = self._instruments.traded_prices(np.array(prices), rows, column)
+        # A vendor's adjusting gives older prices decimals that were never traded.
+        newest = list(dict.fromkeys(p for p in prices.T.ravel()[::-1].tolist() if p == p))[:4]
+        if newest and np.allclose(
+            np.round(newest, 2), newest, rtol=1e-7, atol=0
+        ):  # as float32 has them
+            return 0.01
+        closes = prices[-1][~np.isnan(prices[-1])]
         for decimals in range(2, 9):
             if len(closes) and np.allclose(closes.round(decimals), closes, rtol=1e-11, atol=0):
                 return 10.0**-decimals

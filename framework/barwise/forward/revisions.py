@@ -1,6 +1,8 @@
 """Comparing today's data with the prices that the accounts saw last time."""
 
 import io
+from collections.abc import Collection
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ from barwise.core.arrays import Floats, Times, forward_filled
 from barwise.core.bars import ROLL_SHIFT, Bars
 from barwise.core.calendar import show_time
 from barwise.data.wording import listed
-from barwise.forward.broker_terms import FACTOR_NOISE
+from barwise.forward.broker_terms import FACTOR_NOISE, tidy
 
 MIN_BARS, MAX_CELLS = 100, 125_000  # how far back revisions are looked for
 SCALED_BARS = 20
@@ -51,10 +53,19 @@ def adjustments(bars: Bars) -> tuple[Floats, Floats]:
     return filled(bars.share_factor, 1.0), filled(bars.extras.get(ROLL_SHIFT), 0.0)
 
 
-def revisions(then: Seen, now: Seen, symbols: list[str]) -> tuple[Floats, list[str]]:
-    """The factor by which each symbol's whole history was re-adjusted, and notes on all changes.
+class Readjusted(NamedTuple):
+    """By symbol: the factor on its whole history, or for a contract the gap of its roll."""
 
-    A file of adjusted prices alone shows a split or a dividend only in that way.
+    scales: Floats
+    gaps: Floats
+
+
+def revisions(
+    then: Seen, now: Seen, symbols: list[str], contracts: Collection[str]
+) -> tuple[Readjusted, list[str]]:
+    """How each symbol's whole history was re-adjusted, and notes on all changes.
+
+    A file of adjusted prices alone shows a split, a dividend or a roll only in that way.
     """
     times, old_rows, new_rows = np.intersect1d(then.time, now.time, return_indices=True)
     old, new = then.prices[:, old_rows], now.prices[:, new_rows, : len(symbols)]
@@ -65,15 +76,23 @@ def revisions(then: Seen, now: Seen, symbols: list[str]) -> tuple[Floats, list[s
     is_still_there = ~np.isnan(new[0]).all(axis=0)
     differs = ~np.isclose(old, new, rtol=1e-7, atol=0, equal_nan=True) & is_still_there
     differs[4] &= np.abs(new[4] - old[4]) > 4 * FACTOR_NOISE
-    scales = np.ones(len(symbols))
+    scales, gaps = np.ones(len(symbols)), np.zeros(len(symbols))
     for column in np.flatnonzero(differs[0].any(axis=0)):
-        scales[column] = _scale(old[0, :, column], new[0, :, column])
+        if symbols[column] in contracts:
+            gaps[column] = _gap(old[0, :, column], new[0, :, column])
+        else:
+            scales[column] = _scale(old[0, :, column], new[0, :, column])
+    if shifted := [f"{symbols[c]} by {gaps[c]:+.10g}" for c in np.flatnonzero(gaps)]:
+        notes.append(
+            f"The history was back-adjusted: {listed(shifted)}. That is booked as a roll on the "
+            "next bar, so the number of contracts stays."
+        )
     if scaled := [f"{symbols[c]} by {scales[c]:.6g}" for c in np.flatnonzero(scales != 1)]:
         notes.append(
             f"The history was re-adjusted: {listed(scaled)}. That is booked as a split or a "
             "dividend on the next bar, so positions keep their worth."
         )
-    differs[:, :, scales != 1] = False
+    differs[:, :, (scales != 1) | (gaps != 0)] = False
     if count := int(differs.any(axis=0).sum()):
         row, column = np.argwhere(differs.any(axis=0))[-1]
         field = int(differs[:, row, column].argmax())
@@ -86,7 +105,19 @@ def revisions(then: Seen, now: Seen, symbols: list[str]) -> tuple[Floats, list[s
             f"{symbols[column]} on {show_time(times[row])}, from {was} to {value}. "
             "The record stays as it was."
         )
-    return scales, notes
+    return Readjusted(scales, gaps), notes
+
+
+def _gap(old: Floats, new: Floats) -> float:
+    """What the last close moved by, if the others moved with it in points or in proportion."""
+    moves = (new - old)[np.isfinite(new - old)][-SCALED_BARS:]
+    if len(moves) < 2:
+        return 0.0
+    gap = float(np.median(moves))
+    is_shared = np.abs(moves - gap) < abs(gap) / 100
+    if is_shared.mean() >= 0.8 and abs(moves[-1] - gap) < abs(moves[-1]):
+        return tidy(gap)
+    return tidy(moves[-1]) if _scale(old, new) != 1 else 0.0
 
 
 def _scale(old: Floats, new: Floats) -> float:
@@ -99,4 +130,9 @@ def _scale(old: Floats, new: Floats) -> float:
     tolerance = min(abs(scale - 1) / 2, 0.02)
     is_shared = np.mean(np.abs(ratios / scale - 1) < tolerance) >= 0.8
     has_moved_last = abs(ratios[-1] - scale) < abs(ratios[-1] - 1)
-    return scale if is_shared and has_moved_last and abs(scale - 1) > FACTOR_NOISE else 1.0
+    if not (is_shared and has_moved_last and abs(scale - 1) > FACTOR_NOISE):
+        return 1.0
+    # Prices in cents blur a split's ratio, which would leave 199.98 shares of 200.
+    split = float(Fraction(max(scale, 1 / scale)).limit_denominator(4))
+    split = split if scale > 1 else 1 / split
+    return split if split != 1 and abs(split / scale - 1) < 1e-3 else scale

@@ -102,7 +102,9 @@ def _evening(
     if market:
         times = np.array([row.time for row in rows[BASELINE]], "M8[us]")
         used = set().union(*(in_use(state["book"]) for state, _ in stored.values()))
-        data = continued(given, *market, times, used)
+        instruments = plan.context.config.instruments
+        contracts = [symbol for symbol, own in instruments.items() if own.multiplier != 1]
+        data = continued(given, *market, times, used, contracts)
     bars, time = data.bars, str(given.time[-1])
     refuse_unknown_symbols(bars, settings)
     context = plan.context if bars is plan.context.bars else plan.context.on(bars)
