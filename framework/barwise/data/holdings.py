@@ -26,7 +26,7 @@ _COLUMNS = {
     "date": ["date", "time", "datetime"],
 }
 _SIGNS = {"buy": 1, "sell": -1, "withdrawal": -1}
-_TYPES = ("position", "cash", "fill", "deposit", *_SIGNS)
+_TYPES = ("position", "cash", "fill", "deposit", "income", *_SIGNS)
 
 
 def read_holdings(
@@ -46,7 +46,7 @@ def read_holdings(
     options = EveryRow(path=path, date_format=date_format, decimal=decimal, encoding=encoding)
     rows = _Rows(file_sheet(path, options), options)
     balances: dict[str | None, float] = {}  # the cash is under None
-    fills, deposits = [], []
+    fills, deposits, income = [], [], []
     for row, kind in rows.kinds.items():
         units = rows.number("units", row)
         units = _SIGNS[kind] * abs(units) if kind in _SIGNS else units
@@ -58,6 +58,8 @@ def read_holdings(
             balances[symbol] = units
         elif kind in ("deposit", "withdrawal"):
             deposits.append((rows.time(row), units))
+        elif kind == "income":
+            income.append((rows.time(row), units))
         else:
             fee = rows.number("fee", row) if rows.text("fee", row) else 0.0
             symbol, price = rows.required("symbol", row), rows.number("price", row)
@@ -67,7 +69,7 @@ def read_holdings(
         raise DataError(f"{path} does not give the cash. Add a row with the symbol CASH.")
     positions = {symbol: units for symbol, units in balances.items() if symbol and units}
     written = np.datetime64(path.stat().st_mtime_ns // 1000, "us")
-    return Statement(balances[None], positions, fills, deposits, written)
+    return Statement(balances[None], positions, fills, deposits, written, income)
 
 
 class _Rows:

@@ -54,7 +54,7 @@ def as_reported(rows: list[BarRow], broker: StatementBroker, equity: float) -> l
         row._replace(cost=cost, simulated_cost=simulated)
         for row, (cost, simulated) in zip(rows, costs, strict=True)
     ]
-    if broker.unexplained:
+    if abs(broker.unexplained) >= 0.005:
         base = rows[-2].equity if len(rows) > 1 else equity
         gain = rows[-1].gain - broker.unexplained / base if base > 0 else 0.0
         rows[-1] = rows[-1]._replace(gain=gain, counted=False)

@@ -1,6 +1,7 @@
 """From the simulator's adjusted units and prices to those that a broker accepts."""
 
 import math
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -109,6 +110,13 @@ class BrokerTerms:
             if len(closes) and np.allclose(closes.round(decimals), closes, rtol=1e-11, atol=0):
                 return 10.0**-decimals
         return None
+
+
+def split_ratio(factor: float) -> float | None:
+    """The ratio of small whole numbers that a factor all but equals. A dividend's has none."""
+    ratio = float(Fraction(max(factor, 1 / factor)).limit_denominator(4))
+    ratio = ratio if factor > 1 else 1 / ratio
+    return ratio if ratio != 1 and abs(ratio / factor - 1) < 1e-3 else None
 
 
 def tidy(number: float) -> float:

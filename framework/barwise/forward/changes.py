@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+from typing import Any
 
+from barwise.backtest.context import BacktestContext
 from barwise.backtest.journal.sources import source_of
 from barwise.config.runfile import RunFile
+from barwise.core.errors import BarwiseError
 from barwise.data.wording import listed
 from barwise.forward.broker_terms import tidy
 from barwise.simulator.engine import Simulation
@@ -22,12 +25,34 @@ def rules_of(run_file: RunFile, label: str, plugin: type) -> dict[str, str]:
     parts = {
         "code": source_of(plugin).sha256,
         "parameters": (run_file.keys.get("strategies") or {}).get(label) or {},
-        "settings": {k: v for k, v in run_file.shared_keys.items() if k not in _IDLE_KEYS},
+        "settings": terms_of(run_file),
     }
     return {
         name: hashlib.sha256(json.dumps(_sorted(part), default=str).encode()).hexdigest()[:16]
         for name, part in parts.items()
     }
+
+
+def terms_of(run_file: RunFile) -> dict[str, Any]:
+    """The settings that decide fills and costs, as JSON has them."""
+    keys = {key: value for key, value in run_file.shared_keys.items() if key not in _IDLE_KEYS}
+    terms: dict[str, Any] = json.loads(json.dumps(_sorted(keys), default=str))
+    return terms
+
+
+def context_under(
+    terms: dict[str, Any], run_file: RunFile, context: BacktestContext
+) -> BacktestContext | None:
+    """With earlier settings in place of the run file's. None if those no longer work."""
+    keys = {key: value for key, value in run_file.keys.items() if key in _IDLE_KEYS}
+    try:
+        settings = RunFile(None, keys | terms).settings()
+        kept = {name: getattr(context.settings, name) for name in ("start", "end", "benchmark")}
+        earlier = BacktestContext(context.bars, settings.model_copy(update=kept), context.registry)
+        earlier.config.instruments_of(context.bars, len(context.bars) - 1)
+    except BarwiseError:
+        return None
+    return earlier
 
 
 def _sorted(value: object) -> object:

@@ -91,6 +91,12 @@ def time_after(bars: Bars, count: int) -> Any:
     return time
 
 
+def is_shut(bars: Bars, now: np.datetime64) -> bool:
+    """Whether the calendar shows that nothing can have traded since the newest bar."""
+    sessions = bars.sessions
+    return bool(sessions and now < sessions.opens[sessions.numbers(bars.next_time)])
+
+
 def is_in_time(bars: Bars, now: np.datetime64) -> bool:
     """Whether a decision on the newest bar comes before the next one could be known.
 

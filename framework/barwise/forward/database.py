@@ -15,10 +15,13 @@ from barwise.core.errors import BarwiseError
 FORMAT = 1
 WAIT_SECONDS = 600  # for another call to finish
 
-# `market` and `accounts` hold the newest close. `bars` and `events` are only ever added to.
+# `market` and `accounts` hold the newest close, and `earlier_` the one before it, for a real
+# account. `bars` and `events` are only added to, unless the newest evening is undone.
 _TABLES = """
 CREATE TABLE market (id INTEGER PRIMARY KEY, basis, prices);
 CREATE TABLE accounts (label PRIMARY KEY, state, memory, memory_at_start);
+CREATE TABLE earlier_market (id INTEGER PRIMARY KEY, basis, prices);
+CREATE TABLE earlier_accounts (label PRIMARY KEY, state, memory, memory_at_start);
 CREATE TABLE bars (
     label, time, equity, gain, risk_free, late, counted, traded, cost, simulated_cost,
     PRIMARY KEY (label, time)
@@ -78,6 +81,29 @@ class Record:
     def set_account(self, label: str, state: object, memory: Memory) -> None:
         row = label, json.dumps(state, allow_nan=False), *memory
         self._execute("REPLACE INTO accounts VALUES (?, ?, ?, ?)", row)
+
+    def checkpoint(self) -> None:
+        """Keep what `undo` goes back to."""
+        self._copy("", "earlier_")
+
+    def can_undo(self, label: str, time: str) -> bool:
+        """Whether the checkpoint is from before this account reached the bar at `time`."""
+        query = "SELECT state FROM earlier_accounts WHERE label = ?"
+        row = self._execute(query, (label,)).fetchone()
+        return row is None or json.loads(row[0])["book"]["time"] < time
+
+    def undo(self) -> None:
+        self._copy("earlier_", "")
+        times = {label: state["book"]["time"] for label, (state, _) in self.accounts().items()}
+        for (label,) in self._execute("SELECT DISTINCT label FROM bars").fetchall():
+            for table in ("bars", "events"):
+                query = f"DELETE FROM {table} WHERE label = ? AND time > ?"
+                self._execute(query, (label, times.get(label, "")))
+
+    def _copy(self, source: str, target: str) -> None:
+        for table in ("market", "accounts"):
+            self._execute(f"DELETE FROM {target}{table}")
+            self._execute(f"INSERT INTO {target}{table} SELECT * FROM {source}{table}")
 
     def add(self, label: str, bars: Iterable[BarRow], events: Iterable[EventRow]) -> None:
         self._execute_many(f"INSERT INTO bars VALUES (?{', ?' * 9})", ((label, *b) for b in bars))

@@ -1,4 +1,4 @@
-"""The limits that hold a ticket back."""
+"""The limits, which hold back what adds risk. What only reduces it always goes out."""
 
 from typing import TypedDict
 
@@ -6,40 +6,137 @@ import numpy as np
 
 from barwise.config.forward_settings import ForwardSettings
 from barwise.core.bars import Bars
+from barwise.forward.broker_terms import BrokerTerms, tidy
 from barwise.forward.database import BarRow
-from barwise.forward.ticket import Line
-from barwise.forward.verdict import drawdown
+from barwise.forward.ticket import Line, Standing
 from barwise.simulator.broker import SimulatedBroker
-from barwise.trading.orders import STOP_LOSS, TAKE_PROFIT
+from barwise.simulator.state import AccountState
+from barwise.trading.orders import AT_MARKET, FORCED, STOP_LOSS, TAKE_PROFIT, Order
+
+_BRACKET = ("stop_loss", "take_profit", "trailing_stop_loss")
+_DROPPED = "held back by a limit"
 
 
 class Exposure(TypedDict):
     """What the limits judge, so that a later call can hold it against other limits."""
 
-    largest: tuple[float, str] | None  # the order's worth, and its symbol
+    risky: dict[str, float]  # the orders that add risk, each with the part that closes a position
+    largest: tuple[float, str] | None  # what one of them adds, and its symbol
     turnover: float
     drawdown: float
 
 
-def is_trade(line: Line) -> bool:
-    """Whether it is more than the upkeep of a position: its exits and its rolls."""
-    return line["kind"] not in (STOP_LOSS, TAKE_PROFIT) and "contract" not in line
-
-
-def exposure(broker: SimulatedBroker, lines: list[Line], rows: list[BarRow]) -> Exposure:
+def exposure(
+    broker: SimulatedBroker,
+    lines: list[Line],
+    earlier: AccountState,
+    rows: list[BarRow],
+    drawdown: float,
+) -> Exposure:
+    """`earlier` is the account at the last ticket."""
+    sizes = {order["id"]: abs(order["units"]) for order in earlier["orders"]}
     ledger, bar = broker.ledger, len(broker.bars) - 1
-    worths, placed = [], _traded_today(broker.bars, rows)
-    for line in lines:
-        if line["action"] in ("place", "modify") and is_trade(line):
-            column = broker.orders[int(line["id"])].column
-            units = abs(line["units"]) / float(ledger.instruments.shares(bar, column))
-            worth = ledger.instruments.notional(bar, column, units, ledger.marks[bar, column])
-            if worth == worth:  # a symbol with no price yet has no worth
-                worths.append((worth, line["symbol"]))
-                placed += worth * (line["action"] == "place")
+    orders = {
+        broker.orders[int(line["id"])]: line
+        for line in lines
+        if line["action"] != "cancel" and "contract" not in line
+    }
+    risky, added, placed = _risky(broker, orders, sizes), [], _traded_today(broker.bars, rows)
+    for order, line in orders.items():
+        factor = float(ledger.instruments.shares(bar, column := order.column))
+        each = ledger.instruments.notional(bar, column, 1 / factor, ledger.marks[bar, column])
+        if each != each or order.kind in (STOP_LOSS, TAKE_PROFIT):  # no price yet, or no trade
+            continue
+        placed += each * abs(line["units"]) * (line["action"] == "place")
+        if line["id"] in risky:
+            added.append((each * abs(line["units"] - risky[line["id"]]), line["symbol"]))
     equity = ledger.equity(bar)
-    turnover = placed / equity if worths and equity > 0 else 0.0
-    return Exposure(largest=max(worths, default=None), turnover=turnover, drawdown=drawdown(rows))
+    turnover = placed / equity if added and equity > 0 else 0.0
+    largest = max(added, default=None)
+    return Exposure(risky=risky, largest=largest, turnover=turnover, drawdown=drawdown)
+
+
+def _risky(
+    broker: SimulatedBroker, orders: dict[Order, Line], sizes: dict[int, float]
+) -> dict[str, float]:
+    """Trades against a position share it, those at the market first."""
+    bar, risky, left = len(broker.bars) - 1, {}, dict[int, float]()
+    for order in sorted(orders, key=lambda order: order.kind not in AT_MARKET):
+        if order.reduce_only and order.kind not in AT_MARKET:
+            continue
+        line, terms = orders[order], BrokerTerms(broker, bar, order.column)
+        room, units = left.setdefault(order.column, -terms.whole(terms.held)), line["units"]
+        closing = min(units, room, key=abs) if units * room > 0 else 0.0
+        left[order.column] = tidy(room - closing)
+        # A split, a roll or a trail modifies an order too, but only the strategy amends it.
+        is_grown = abs(order.units) > sizes.get(order.id, 0.0)
+        is_amended = line["action"] == "modify" and (
+            is_grown or (order.versions and not order.trail)
+        )
+        adds = closing / units < 1 - 1e-9 and not order.reduce_only and order.kind not in FORCED
+        if adds and (line["action"] == "place" or is_amended):
+            risky[line["id"]] = closing
+    entered = {order.column for order, line in orders.items() if line["id"] in risky}
+    for order, line in orders.items():  # an exit that only waits for one of those entries
+        is_waiting = (
+            order.reduce_only and broker.ledger.held.get(order.column, 0) * order.units >= 0
+        )
+        if is_waiting and order.column in entered and line["action"] == "place":
+            risky[line["id"]] = 0.0
+    return risky
+
+
+def passing(lines: list[Line], found: Exposure) -> list[Line]:
+    """What goes out of a ticket that is held back."""
+    out = []
+    for line in lines:
+        if (closing := found["risky"].get(line["id"])) is None:
+            out.append(line)
+        elif closing:
+            out.append(_cut(line, closing) | {"reason": f"the rest is {_DROPPED}"})
+        elif line["action"] == "modify":
+            out.append(line | {"action": "cancel", "reason": _DROPPED})
+    return sorted(out, key=lambda line: line["action"] != "cancel")
+
+
+def released(lines: list[Line], found: Exposure) -> list[Line]:
+    """The whole ticket, which says what of it went out before."""
+    gone, out = {line["id"]: line for line in passing(lines, found)}, []
+    for line in lines:
+        if (earlier := gone.get(line["id"])) and earlier["action"] == "place":
+            again = f"{earlier['units']:+,.12g} went out before: do not place that twice"
+            out.append(line | {"reason": again})
+        elif earlier and earlier["action"] != line["action"]:
+            out.append(line | {"action": "place", "reason": "it was cancelled while held back"})
+        else:
+            out.append(line)
+    return out
+
+
+def drop_withheld(book: AccountState, after: Standing, found: Exposure) -> Standing:
+    """Cut the orders in `book` to what went out, and return what the broker has then."""
+    risky, lines = found["risky"], dict(after["orders"])
+    for order in book["orders"]:
+        if closing := risky.get(id := str(order["id"])):
+            left = (order["units"] - order["filled"]) * closing / lines[id]["units"]
+            position = book["positions"][order["symbol"]]
+            left = -position if abs(left / position + 1) < 0.01 else left  # with its fraction
+            order.update(dict.fromkeys(_BRACKET), units=order["filled"] + left, reduce_only=True)
+            order.update(has_bracket=False, covers_position=False, all_in=False)
+            lines[id] = _cut(lines[id], closing)
+    return after | {"orders": {id: line for id, line in lines.items() if risky.get(id) != 0}}
+
+
+def cancel_withheld(broker: SimulatedBroker, bar: int, found: Exposure) -> None:
+    for order in broker.working_orders():
+        if found["risky"].get(str(order.id)) == 0:
+            broker.cancel(order, bar, _DROPPED)
+
+
+def _cut(line: Line, units: float) -> Line:
+    """The part of a reversal that closes the position."""
+    plain = {key: value for key, value in line.items() if not key.startswith(_BRACKET)}
+    return plain | {"units": units, "reduce_only": True}
 
 
 def breaches(found: Exposure, limits: ForwardSettings) -> list[str]:

@@ -1,4 +1,4 @@
-"""Symbols with no price on the newest bar: late, halted or delisted."""
+"""Symbols whose newest price is in doubt: late, halted, delisted, or split without a word."""
 
 from collections.abc import Collection
 
@@ -9,9 +9,12 @@ from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 from barwise.core.errors import DataError, SettingError, suggest
+from barwise.data.anomalies import SPLITS
 from barwise.data.wording import listed
 from barwise.simulator.listings import settled_delistings
 from barwise.simulator.state import AccountState
+
+SPLIT_BARS = 5  # for so long a vendor is given to list a split
 
 
 def in_use(book: AccountState) -> set[str]:
@@ -36,7 +39,7 @@ def delistings(
 
 
 def refuse_unknown_symbols(bars: Bars, settings: ForwardSettings) -> None:
-    for key in ("delisted", "halted"):
+    for key in ("delisted", "halted", "not_split"):
         for symbol in getattr(settings, key):
             if symbol not in bars.symbols:
                 problem = f"there is no symbol '{symbol}'. {suggest(symbol, bars.symbols)}"
@@ -62,6 +65,29 @@ def refuse_late_prices(
             f"'{label}' holds or orders. Nothing was recorded or ordered. Call again once the "
             f"price is there, or say why it is not: `forward: {{delisted: [{late[0]}]}}`, or "
             "`halted`."
+        )
+
+
+def refuse_unlisted_splits(
+    bars: Bars, first: int, settings: ForwardSettings, symbols: Collection[str]
+) -> None:
+    """Booked as a price move, a split would set off stops and stay in the record for good."""
+    doubted, first = set(symbols) - set(settings.not_split), max(first, len(bars) - 1 - SPLIT_BARS)
+    columns = [column for column, symbol in enumerate(bars.symbols) if symbol in doubted]
+    ratios = np.array([*SPLITS, *(1 / ratio for ratio in SPLITS if ratio >= 2)])
+    margins = np.where(ratios == 1.5, 0.02, 0.05)  # a fall of a third is common
+    before = bars.last_close[first:-1, columns, np.newaxis]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        at_open, at_close = (
+            abs(table[first + 1 :, columns, np.newaxis] * ratios / before - 1)
+            for table in (bars.open, bars.close)
+        )
+    for step, index, _ in np.argwhere((at_open < margins) & (at_close < 2 * margins)):
+        symbol, day = bars.symbols[columns[index]], show_time(bars.local_time[first + 1 + step])
+        raise DataError(
+            f"{symbol} jumps on {day} as in a split, and the data lists none. Nothing was recorded "
+            "or ordered. Call again once the data has the split, or if the move is real with "
+            f"--set 'forward.not_split=[{symbol}]'."
         )
 
 

@@ -2,99 +2,108 @@
 
 import math
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from barwise.core.bars import Bars
-from barwise.core.calendar import DAY, recent_step, show_time
-from barwise.core.errors import DataError, suggest
-from barwise.data.membership import symbol_columns
-from barwise.forward.broker_terms import BrokerTerms
-from barwise.forward.clock import closing_times
+from barwise.forward.adjusting import fit_exits, set_position
+from barwise.forward.attribution import could_fill, touched_price, trailed_stop
+from barwise.forward.broker_terms import FACTOR_NOISE, BrokerTerms, split_ratio
+from barwise.forward.contracts import WholeContracts
+from barwise.forward.holdings_checks import (
+    refuse_half_told_split,
+    refuse_unexplained_cash,
+    without_dividends,
+)
+from barwise.forward.inference import SAME_SIZE, Simulated, inferred_fills, simulated_fills
+from barwise.forward.reported import LATE_BARS, Booked, Reported, Trade
 from barwise.simulator.broker import SimulatedBroker
-from barwise.simulator.ledger import FILL, Event
+from barwise.simulator.ledger import Event
 from barwise.simulator.listings import membership_exits
-from barwise.trading.orders import AT_MARKET, EXPIRED, MARKET, OPEN, SHRUNK, Order
-from barwise.trading.statement import ReportedFill, Statement
-
-MAX_UNEXPLAINED = 0.02  # of the equity; more is no fee or interest, but money moved
+from barwise.trading.orders import AT_MARKET, EXPIRED, FILLED, MARKET, OPEN, SHRUNK, Order
+from barwise.trading.statement import Statement
 
 
-class Simulated(NamedTuple):
-    """How the simulator would have filled an order. Costs are per unit."""
-
-    paid: float
-    market: float
-    fee: float
-    cost: float
-
-
-class StatementBroker(SimulatedBroker):
+class StatementBroker(WholeContracts):
     """Call `expect` before the run.
 
     Attributes:
         differences: Where the statement departs from the simulator's account.
         costs_by_bar: The real and the simulated costs of the fills that have both.
-        unexplained: Money that came in, or went out, with no deposit reported.
+        unexplained: The money by which an account's first statement departs from it.
     """
 
-    def expect(self, statement: Statement, expected: SimulatedBroker, first: int) -> None:
-        """`expected` has run from the close of `first` on, with no strategy."""
-        bars, last = self.bars, len(self.bars) - 1
-        self.differences: list[dict[str, Any]] = []
+    def expect(
+        self,
+        statement: Statement,
+        expected: SimulatedBroker,
+        first: int,
+        booked: Booked | None,
+        not_split: list[str],
+    ) -> None:
+        """`expected` has run from the close of `first` on, with no strategy.
+
+        The orders in `booked["lapsed"]` must have been taken up with the working ones.
+        """
+        last = len(self.bars) - 1
         self.costs_by_bar: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])
-        self.unexplained = 0.0
-        self._first, self._statement, self._expected = first, statement, expected
-        self._ticketed = set(self.orders)
-        self._simulated = _simulated_fills(expected)
-        self._shares: defaultdict[int, float] = defaultdict(float)
-        for symbol, shares in statement.positions.items():
-            self._shares[_column_of(bars, symbol)] += shares
-        self._fills: defaultdict[int, list[ReportedFill]] = defaultdict(list)
-        for fill in sorted(statement.fills, key=lambda fill: fill.time):
-            # A roll's two trades leave the position as it is, and their cost is in the cash.
-            if fill.units and not fill.order.startswith("roll"):
-                self._fills[_bar_of(bars, fill.time)].append(fill)
-        self.deposits = defaultdict(float)
-        for time, amount in statement.deposits:
-            self.deposits[_bar_of(bars, time)] += amount
+        self.unexplained, self._is_first = 0.0, booked is None
+        self._first, self._cash, self._not_split = first, statement.cash, not_split
+        since = str(self.bars.time[first])
+        booked = booked or Booked(
+            since=since, shares={}, deposits={}, income={}, owed=[], unpaid=0.0, lapsed=[]
+        )
+        self.reported: Reported = Reported(statement, self, first, booked)
+        reported = self.reported
+        self._lapsed = [self.orders[own["id"]] for _, own in booked["lapsed"]]
+        for order in self._lapsed:
+            self.cancel(order, first, "the holdings do not show it as filled")
+        self._ticketed = {order.id for order in self.working_orders()}
+        simulated = simulated_fills(expected)
+        self._simulated = {fill.order.id: fill for fill in reversed(simulated)}
+        self._unlisted: set[str] = set()
+        self._dividends = 0.0
+        self._listed: defaultdict[int, list[Trade]] = defaultdict(list)
+        for trade in reported.trades:
+            self._listed[max(trade.bar, first + 1)].append(trade)
+        self._inferred: defaultdict[int, list[Simulated]] = defaultdict(list)
+        owed = [amount for bar, amount in sorted(self.deposits.items()) if bar > first]
+        booked["owed"] = owed or booked["owed"]
+        for fill in inferred_fills(simulated, reported, self.ledger, statement.cash):
+            self._inferred[fill.trade.bar].append(fill)
+        self.deposits = {last: 0.0} | reported.deposits  # never empty, so that on_deposit is told
+        self.differences = reported.differences(expected, statement.cash)
         self.resting.use()
         self.due = min(first + 1, last)
 
     def step(self, bar: int) -> None:
         if bar > self._first:
-            for fill in self._fills[bar]:
-                self._book_reported(bar, fill)
+            waiting = [fill for fill in self._inferred[bar] if not self._book_inferred(fill)]
+            self._book_listed(bar, self._listed[bar])
+            for fill in waiting:  # the exit of an entry that is listed
+                self._book_inferred(fill)
             if amount := self.deposits.get(bar):
                 self.ledger.deposit(bar, amount)
+            self.ledger.charge(bar, Event.HOLDING, -self.reported.income[bar])
         if bar == len(self.bars) - 1:
             self._reconcile(bar)
         self.due = bar + 1
 
-    def _book_reported(self, bar: int, fill: ReportedFill) -> None:
-        column, instruments = _column_of(self.bars, fill.symbol), self.ledger.instruments
-        factor = float(instruments.shares(bar, column))
-        units, price = fill.units / factor, fill.price * factor + instruments.shift(bar, column)
-        close = (self.ledger.marks[bar, column] - instruments.shift(bar, column)) / factor
-        named = self.orders.get(int(fill.order)) if fill.order.isdecimal() else None
-        what = f"The fill of {fill.symbol} on {show_time(fill.time)}"
-        if named and named.id in self._ticketed and named.column != column:
-            raise DataError(f"{what} names order {named.id}, for {named.symbol}. Correct it.")
-        if close > 0 and not 0.2 < fill.price / close < 5:
-            raise DataError(f"{what} is at {fill.price:g}, and the close at {close:g}. Correct it.")
-
-        def distance(order: Order) -> float:
-            level = order.limit or self.stop_level(order, bar)
-            return -1.0 if order is named else abs(level - price) if level else 0.0
-
-        orders = self._waiting(column, units)
-        order = min(orders, key=distance) if orders else self.new_order(bar, column, units, MARKET)
-        self._book(bar, order, units, price, fill.fee)
-        if orders and order.id in self._ticketed and (simulated := self._simulated.get(order.id)):
-            slippage = units * (price - simulated.market) * instruments.point_value(bar, column)
-            self.costs_by_bar[bar][0] += slippage + fill.fee
-            self.costs_by_bar[bar][1] += simulated.cost * abs(units)
+    def booked(self, earlier: list[dict[str, Any]]) -> Booked:
+        """For the next statement. `earlier` has the orders that the broker had until today."""
+        booked: Booked = self.reported.booked
+        last = len(self.bars) - 1
+        now, oldest = (str(self.bars.time[bar]) for bar in (last, max(last - LATE_BARS, 0)))
+        ended = booked["lapsed"] + [(now, own) for own in earlier if own["id"] in self._ticketed]
+        lapsed = [
+            (time, own | {"filled": order.filled, "units": order.units})
+            for time, own in ended
+            if (order := self.orders[own["id"]]).status not in (OPEN, FILLED)
+            and not order.reduce_only
+            and time >= oldest
+        ]
+        booked["lapsed"] = lapsed
+        return booked
 
     def _waiting(self, column: int, units: float) -> list[Order]:
         """The orders on this side that the real broker has: those of a ticket, and brackets."""
@@ -104,76 +113,172 @@ class StatementBroker(SimulatedBroker):
             if order.units * units > 0 and (order.id in self._ticketed or order.parent is not None)
         ]
 
-    def _book(self, bar: int, order: Order, units: float, price: float, fee: float) -> None:
+    def _lapsed_on(self, column: int, units: float) -> list[Order]:
+        """Entries that the holdings did not show in time, the newest first."""
+        own = (o for o in reversed(self._lapsed) if o.column == column and o.status is not FILLED)
+        return [order for order in own if order.units * units > 0]
+
+    def _book_inferred(self, fill: Simulated) -> bool:
+        trade, model = fill.trade, fill.order
+        for order in self._waiting(trade.column, trade.units):
+            is_new_exit = not {order.id, model.id} & self._ticketed
+            if (order.parent, order.kind) == (model.parent, model.kind) and (
+                is_new_exit or order.id == model.id
+            ):
+                held = self.ledger.held.get(trade.column, 0.0)
+                if order.reduce_only and held * trade.units >= 0:
+                    continue
+                units = min(trade.units, -held, key=abs) if order.reduce_only else trade.units
+                self._book_unlisted(trade.bar, order, trade._replace(units=units))
+                return True
+        return False
+
+    def _book_listed(self, bar: int, trades: list[Trade]) -> None:
+        """First what the orders explain. The rest was traded by hand."""
+        for _ in ("entries", "the exits that these opened"):
+            trades = [rest for trade in trades if (rest := self._book_to_orders(bar, trade))]
+        for column in dict.fromkeys(trade.column for trade in trades):
+            own = [trade for trade in trades if trade.column == column]
+            net, was = sum(trade.units for trade in own), self.ledger.held.get(column, 0.0)
+            is_contract = BrokerTerms(self, bar, column).is_contract
+            for trade in reversed(own):
+                # What cancels out, as a roll does, leaves the position and its exits alone.
+                units = min(trade.units, net, key=abs) if net / trade.units > 1e-9 else 0.0
+                net, fee = net - units, trade.fee * units / trade.units
+                if units:
+                    order = self.new_order(bar, column, units, MARKET)
+                    self._book(bar, order, trade._replace(units=units, fee=fee))
+                    fit_exits(self, bar, column, was)
+                    was = self.ledger.held.get(column, 0.0)
+                # Two contracts differ by a gap that is no profit, so only the cash tells the cost.
+                price = self.ledger.marks[bar, column] if is_contract else trade.price
+                value = self.ledger.instruments.value(bar, column, trade.units - units, price)
+                self.ledger.charge(bar, Event.HOLDING, value + trade.fee - fee)
+
+    def _book_to_orders(self, bar: int, trade: Trade) -> Trade | None:
+        """Returns the part of a listed fill that no order explains."""
+        column = trade.column
+
+        def is_same_size(order: Order) -> bool:
+            return abs((order.quantity - order.filled) / trade.units - 1) < SAME_SIZE
+
+        waiting, lapsed = (
+            [order for order in orders if order.bar < trade.bar or order.parent is not None]
+            for orders in (self._waiting(column, trade.units), self._lapsed_on(column, trade.units))
+        )
+        named = [o for o in (*waiting, *lapsed) if o.id == trade.order and not o.reduce_only]
+        orders = waiting + [o for o in lapsed if trade.bar <= self._first or is_same_size(o)]
+        if not (orders := named or [order for order in orders if could_fill(self, order, trade)]):
+            return trade
+
+        def misfit(order: Order) -> tuple[bool, bool, bool, float]:
+            level = order.limit or self.stop_level(order, bar - 1) or trade.price
+            is_other, is_other_size = order.id != trade.order, not is_same_size(order)
+            return is_other, order in lapsed, is_other_size, abs(level - trade.price)
+
+        order = min(orders, key=misfit)
+        share = (order.units - order.filled) / trade.units
+        share = 1.0 if named or share > 1 - SAME_SIZE else share
+        part = trade._replace(units=trade.units * share, fee=trade.fee * share)
+        self._book(bar, order, part)
+        if order.id in self._ticketed and (simulated := self._simulated.get(order.id)):
+            points = part.units * (part.price - simulated.market)
+            self.costs_by_bar[bar][0] += points * self.ledger.instruments.point_value(bar, column)
+            self.costs_by_bar[bar][0] += part.fee
+            self.costs_by_bar[bar][1] += simulated.cost * abs(part.units)
+        rest = trade._replace(units=trade.units - part.units, fee=trade.fee - part.fee)
+        return self._book_to_orders(bar, rest) if share < 1 else None
+
+    def _book_unlisted(self, bar: int, order: Order, trade: Trade) -> None:
+        self._unlisted.add(order.symbol)
+        self.reported.note_unlisted(trade.bar, trade.column, trade.units)
+        self._book(bar, order, trade)
+
+    def _book(self, bar: int, order: Order, trade: Trade) -> None:
         position = self.ledger.held.get(order.column, 0.0)
-        units = -position if math.isclose(units, -position) else units
-        self.executor.fill(bar, order, units, price, (price, fee, 0.0))
+        status, known = order.status, self.next_id
+        units = -position if math.isclose(trade.units, -position) else trade.units
+        self.executor.fill(bar, order, units, trade.price, (trade.price, trade.fee, 0.0))
         terms, left = BrokerTerms(self, bar, order.column), order.units - order.filled
         is_closed = order.reduce_only and order.column not in self.ledger.held
         if left / order.units > 1e-3 and terms.whole(left * terms.factor) and not is_closed:
-            order.status = OPEN
+            order.status = status
         self.resting.open_brackets_after(bar)
+        simulated = self._simulated.get(order.id) if order.id in self._ticketed else None
+        market = simulated.market if simulated and simulated.trade.bar == trade.bar else trade.price
+        for exit in (self.orders[id] for id in range(known, self.next_id)):
+            if exit.trail is not None:
+                self.resting.add(exit, bar, trailed_stop(self, exit, order, trade, market, bar))
 
     def _reconcile(self, bar: int) -> None:
-        ledger, statement = self.ledger, self._statement
-        columns = self._shares.keys() | ledger.held.keys() | self._expected.ledger.held.keys()
-        for column in sorted(columns):
-            expected = BrokerTerms(self._expected, bar, column)
-            self._compare(self.bars.symbols[column], expected.held, self._shares[column], 1e-6)
-            units = self._shares[column] / expected.factor
-            self._infer_fills(bar, column, units)
-            self._set_position(bar, column, units)
-        self._compare("cash", self._expected.ledger.settled_cash(bar), statement.cash, 0.005)
-        surplus = statement.cash - ledger.settled_cash(bar)
+        ledger = self.ledger
+        for column in sorted(self.reported.shares.keys() | ledger.held.keys()):
+            self._match_position(bar, column, self.reported.units(column))
+        self._take_owed_deposits(bar)
+        surplus = self._cash - ledger.settled_cash(bar)
         ledger.charge(bar, Event.HOLDING, -surplus)
-        if abs(surplus) > MAX_UNEXPLAINED * abs(ledger.equity(bar)):
+        if self._is_first:
             self.unexplained = surplus
+        else:
+            booked, equity = self.reported.booked, ledger.equity(bar)
+            income, due = sum(self.reported.income.values()), booked["unpaid"] + self._dividends
+            surplus, booked["unpaid"] = without_dividends(
+                surplus + self._dividends, due, income, equity
+            )
+            refuse_unexplained_cash(surplus, equity, self._unlisted)
         self._end_orders(bar)
 
-    def _compare(self, what: str, expected: float, actual: float, tolerance: float) -> None:
-        if abs(expected - actual) > tolerance:
-            self.differences.append({"what": what, "expected": expected, "actual": actual})
-
-    def _infer_fills(self, bar: int, column: int, units: float) -> None:
-        """Put a change of position down to the orders that explain it, at the simulator's price."""
-        held, close = self.ledger.held, self.ledger.marks[bar, column]
-        orders = self._waiting(column, units - held.get(column, 0.0))
-        for order in sorted(orders, key=lambda order: order.id not in self._simulated):
-            change, left = units - held.get(column, 0.0), order.units - order.filled
-            simulated = self._simulated.get(order.id) if order.id in self._ticketed else None
-            is_likely = simulated or order.kind in AT_MARKET or abs(change / left - 1) < 0.02
-            if order.status is OPEN and change / left > 1e-6 and is_likely:
-                size = change if change / left < 1.02 else left
-                price = simulated.paid if simulated else order.limit or order.stop or close
-                self._book(bar, order, size, price, simulated.fee * abs(size) if simulated else 0.0)
-
-    def _set_position(self, bar: int, column: int, units: float) -> None:
-        """With no fill, since the strategy did not trade."""
-        ledger, entries = self.ledger, self.entries
-        position, close = ledger.held.get(column, 0.0), ledger.marks[bar, column]
-        if math.isclose(units, position):
+    def _match_position(self, bar: int, column: int, units: float) -> None:
+        """Book what neither the listed fills nor the simulator's explain."""
+        held, symbol = self.ledger.held, self.bars.symbols[column]
+        if math.isclose(units, held.get(column, 0.0)):
             return
-        entry, entered, profit = bar, close, 0.0
-        if position * units > 0:
-            entry, entered = entries.of(column).bar, entries.of(column).price
-            profit = entries.profit(bar, column)
-        entries.catch_up()
-        ledger.book(bar, column, -1, units - position, close, kind=Event.OPENING)
-        if units:
-            entries.take_up(bar, column, entry, entered, profit)
-        else:
-            entries.forget(column)
+        change = units - held.get(column, 0.0)
+        for order in (*self._waiting(column, change), *self._lapsed_on(column, change)):
+            change, left = units - held.get(column, 0.0), order.units - order.filled
+            is_live = order.status is OPEN
+            is_likely = abs(change / left - 1) < SAME_SIZE if left else False
+            is_likely |= is_live and order.kind in AT_MARKET and 1e-6 < change / left < 1
+            rows = slice(max(order.bar, self._first * is_live) + 1, None)
+            if is_likely and (price := touched_price(self, order, rows)) is not None:
+                self._book_unlisted(bar, order, Trade(bar, column, change, price, 0.0, order.id))
+        if math.isclose(units, held.get(column, 0.0)):
+            return
+        change = units - held.get(column, 0.0)
+        then, now = (float(self.ledger.instruments.shares(b, column)) for b in (self._first, bar))
+        # A dividend in cash, or a roll, keeps the number that the simulator would change.
+        may_be_split = symbol not in self._not_split
+        paid_out = 0.0 if may_be_split and split_ratio(now / then) else abs(now / then - 1)
+        is_traded = abs(change) > (paid_out * 1.1 + FACTOR_NOISE) * abs(units)
+        if not self._is_first:
+            if may_be_split:
+                refuse_half_told_split(self, self._first, column, units)
+            if is_traded:
+                self._unlisted.add(symbol)
+                self.reported.note_unlisted(bar, column, change)
+                self.reported.notes.append(
+                    f"No order or fill explains {change * now:+,.7g} {symbol}. It is taken for a "
+                    "trade by hand at the close. If an order filled, list that and call again."
+                )
+        if not is_traded and not self.ledger.instruments.is_future[column]:
+            self._dividends -= self.ledger.instruments.value(
+                bar, column, change, self.ledger.marks[bar, column]
+            )
+        set_position(self, bar, column, units)
 
-        def is_adjusted(order: Order) -> bool:
-            """An exit for all of a position that a roll or a dividend left a little other."""
-            is_whole = math.isclose(order.filled - order.units, position)
-            return is_whole and math.isclose(units, position, rel_tol=0.1)
-
-        for order in self.working_orders(column):
-            if order.reduce_only and order.units * position < 0 <= order.units * units:
-                self.cancel(order, bar, "the position was closed")
-            elif order.reduce_only and (order.covers_position or is_adjusted(order)):
-                order.quantity = order.filled - units
+    def _take_owed_deposits(self, bar: int) -> None:
+        """The run file's deposits are booked once the cash shows them, unless they are listed."""
+        booked, listed, owed = self.reported.booked, sum(self.reported.deposits.values()), []
+        for amount in booked["owed"]:
+            if listed / amount > 0.5:
+                listed -= amount
+            elif (self._cash - self.ledger.settled_cash(bar)) / amount > 0.5:
+                self.ledger.deposit(bar, amount)
+                time = str(self.bars.time[bar])
+                booked["deposits"][time] = booked["deposits"].get(time, 0.0) + amount
+            else:
+                owed.append(amount)
+        booked["owed"] = owed
 
     def _end_orders(self, bar: int) -> None:
         for order in self.working_orders():
@@ -189,46 +294,3 @@ class StatementBroker(SimulatedBroker):
         self.market_orders = [order for order in self.market_orders if order.status is OPEN]
         for column in sorted({c for row, c in membership_exits(self.bars) if row > self._first}):
             self._leave_universe(column, bar)
-
-
-def _simulated_fills(broker: SimulatedBroker) -> dict[int, Simulated]:
-    """By order, of its first fill."""
-    found = {}
-    for kind, column, bar, order, units, paid, _, fee, slippage, *_ in reversed(
-        broker.ledger.events().tolist()
-    ):
-        if kind == FILL:
-            market = paid - slippage / units / broker.ledger.instruments.point_value(bar, column)
-            found[order] = Simulated(paid, market, fee / abs(units), (fee + slippage) / abs(units))
-    return found
-
-
-def _column_of(bars: Bars, symbol: str) -> int:
-    is_exact = symbol in bars.symbols
-    column = bars.symbols.index(symbol) if is_exact else int(symbol_columns(bars, [symbol])[0])
-    if column < 0 or np.isnan(bars.last_close[-1, column]):
-        raise DataError(
-            f"The holdings have {symbol!r}, for which the data has no price. Add its prices, or "
-            f"leave it out of the holdings. {suggest(symbol, bars.symbols)}"
-        )
-    return column
-
-
-def _bar_of(bars: Bars, time: np.datetime64) -> int:
-    """The bar in which something happened."""
-    step, day = recent_step(bars.local_time), time.astype("M8[D]")
-    if step < DAY:
-        if time == day:
-            raise DataError(f"The holdings have a row of {day} with no time of day. Add it.")
-        is_end = bool(bars.sessions and bars.sessions.stamped == "end")
-        bar = int((bars.local_time + step * (not is_end)).searchsorted(time, "right"))
-    elif step < 2 * DAY:
-        bar = int(bars.trading_day.searchsorted(day))
-    else:
-        bar = int(closing_times(bars, bars.time).searchsorted(day, "right"))
-    if bar == len(bars):
-        raise DataError(
-            f"The holdings have a row of {show_time(time)}, after the newest bar that has closed. "
-            "Update the data, or give the holdings as they were at that close."
-        )
-    return bar

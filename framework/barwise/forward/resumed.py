@@ -9,12 +9,14 @@ from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import PERIODS
 from barwise.core.errors import SettingError
+from barwise.forward import memory
 from barwise.forward.clock import ends_period
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.deposits import Deposits
 from barwise.simulator.engine import PreparedStrategy, Simulation
 from barwise.simulator.schedule import scheduled_bars
 from barwise.simulator.state import AccountState, row_of
+from barwise.trading.strategy import Strategy
 
 
 class Mark(TypedDict):
@@ -71,13 +73,26 @@ class Resumed(Simulation):
             for column in ledger.held
         }
 
+    def handed_over(
+        self, context: BacktestContext, ready: PreparedStrategy, unused: Strategy
+    ) -> Resumed:
+        """The account at the newest close under other settings, with the strategy moved to it."""
+        book = revalued(self.state(), self.marks(), context)
+        other = Resumed(context, book, self._feed.delisted, self.broker_type)
+        for id, order in self.broker.orders.items():  # the ticket tells why they ended
+            other.broker.orders.setdefault(id, order)
+        kept = memory.remembered(ready.strategy, unused, ready.name)
+        for name, value in memory.recalled(kept, ready.strategy, other, ready.name).items():
+            object.__setattr__(ready.strategy, name, value)
+        return other
+
     def _scheduled(self, ready: PreparedStrategy, first: int, stop: int) -> list[int]:
         return [bar for bar in self.calls if first <= bar < stop]
 
 
-def due_bars(ready: PreparedStrategy, bars: Bars, first: int) -> list[int]:
+def due_bars(ready: PreparedStrategy, bars: Bars, first: int, schedule: str = "") -> list[int]:
     """The strategy's scheduled bars from `first` on. The newest ends a period only if it is due."""
-    schedule = ready.strategy.schedule
+    schedule = schedule or ready.strategy.schedule
     calendar = bars.trading_day if schedule in PERIODS else bars.time
     due = list(scheduled_bars(schedule, calendar, ready.features, first, len(bars)))
     return due[:-1] if schedule in PERIODS and not ends_period(bars, schedule) else due

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Collection
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from barwise.core.arrays import Floats, Times, forward_filled
 from barwise.core.bars import ROLL_SHIFT, Bars
 from barwise.core.calendar import show_time
 from barwise.data.wording import listed
-from barwise.forward.broker_terms import FACTOR_NOISE, tidy
+from barwise.forward.broker_terms import FACTOR_NOISE, split_ratio, tidy
 
 MIN_BARS, MAX_CELLS = 100, 125_000  # how far back revisions are looked for
 SCALED_BARS = 20
@@ -133,6 +132,4 @@ def _scale(old: Floats, new: Floats) -> float:
     if not (is_shared and has_moved_last and abs(scale - 1) > FACTOR_NOISE):
         return 1.0
     # Prices in cents blur a split's ratio, which would leave 199.98 shares of 200.
-    split = float(Fraction(max(scale, 1 / scale)).limit_denominator(4))
-    split = split if scale > 1 else 1 / split
-    return split if split != 1 and abs(split / scale - 1) < 1e-3 else scale
+    return split_ratio(scale) or scale

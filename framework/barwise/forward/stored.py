@@ -2,11 +2,22 @@
 
 from typing import Any, TypedDict
 
+from barwise.forward.corrections import Summary
 from barwise.forward.limits import Exposure
+from barwise.forward.peaks import Peaks
+from barwise.forward.reported import Booked
 from barwise.forward.resumed import Mark
 from barwise.forward.ticket import Standing
 from barwise.forward.verdict import Expectation
 from barwise.simulator.state import AccountState
+
+
+class Real(TypedDict):
+    """What a real account keeps of its statements."""
+
+    summary: Summary
+    written: str | None
+    booked: Booked
 
 
 class Stored(TypedDict):
@@ -15,14 +26,21 @@ class Stored(TypedDict):
     book: AccountState
     marks: dict[str, Mark]
     symbol_count: int
-    is_real: bool
-    written: str | None  # the last statement
+    real: Real | None
+    opening_cash: float  # as the run file had it
     rules: dict[str, str]
+    terms: dict[str, Any]  # the run file's settings, under which the ticket will fill
     expected: Expectation | None
+    schedule: str
     was_called: bool  # on_bar, on this close
     in_time: bool  # the latest decision
     report: dict[str, Any]  # with the ticket
     exposure: Exposure
+    peaks: Peaks
     is_released: bool  # the ticket has passed the limits
-    before: Standing | None  # what the broker has without the ticket
-    after: Standing
+    after: Standing  # what the broker has, with the whole ticket
+
+
+def is_withheld(state: Stored) -> bool:
+    """Whether a limit keeps some orders of the ticket back."""
+    return not state["is_released"] and bool(state["exposure"]["risky"])

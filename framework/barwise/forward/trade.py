@@ -17,13 +17,14 @@ from barwise.core.calendar import on_clock, show_time
 from barwise.core.errors import BarwiseError, DataError, PluginError, SettingError, in_plugin
 from barwise.forward import clock
 from barwise.forward.account import ForwardAccount
+from barwise.forward.advance import Replaced, advance
 from barwise.forward.basis import Continued, continued
 from barwise.forward.bookkeeping import riskless_returns
-from barwise.forward.changes import rules_of
+from barwise.forward.corrections import refuse_newer_holdings, summary
 from barwise.forward.database import Memory, Record, opened, record_path
-from barwise.forward.limits import breaches
+from barwise.forward.limits import breaches, passing, released
 from barwise.forward.listings import delistings, in_use, refuse_unknown_symbols, silence_notes
-from barwise.forward.stored import Stored
+from barwise.forward.stored import Stored, is_withheld
 from barwise.forward.verdict import Expectation, expectation, verdict
 from barwise.simulator.history import History
 from barwise.trading.statement import Statement
@@ -74,7 +75,11 @@ def _statement(plan: Plan) -> Statement | None:
         return None
     if not isinstance(statement, Statement):
         raise PluginError(f"{name}.statement() returned {statement!r:.40}. Give a bw.Statement.")
-    numbers = [statement.cash, *statement.positions.values(), *(d[1] for d in statement.deposits)]
+    numbers = [
+        statement.cash,
+        *statement.positions.values(),
+    ]
+    numbers += [amount for _, amount in (*statement.deposits, *statement.income)]
     numbers += [n for fill in statement.fills for n in (fill.units, fill.price, fill.fee)]
     if not all(isinstance(n, int | float | np.number) and math.isfinite(n) for n in numbers):
         raise PluginError(f"{name}.statement() has an amount that is no finite number. Correct it.")
@@ -96,6 +101,7 @@ def _evening(
     if statement and stale:
         raise DataError(f"{stale} Real orders are not made from it.")
 
+    replaced = _undo_if_corrected(plan, record, statement, given, now) if statement else None
     stored, market = record.accounts(), record.market()
     rows = {label: record.bars(label) for label in plan.strategies}
     data = Continued(given, given, [])
@@ -108,6 +114,10 @@ def _evening(
     bars, time = data.bars, str(given.time[-1])
     refuse_unknown_symbols(bars, settings)
     context = plan.context if bars is plan.context.bars else plan.context.on(bars)
+    states = [stored[label][0] for label in plan.strategies if label in stored]
+    is_repeated = [state["book"]["time"] for state in states] == [time] * len(plan.strategies)
+    if statement and not is_repeated:
+        record.checkpoint()
     if market and market[0]["time"] == time:
         notes += market[0]["notes"]
     else:
@@ -122,17 +132,14 @@ def _evening(
     accounts = {}
     for label, strategy in plan.strategies.items():
         state, memory = stored.get(label, (None, Memory()))
-        rules, real = (
-            rules_of(plan.run_file, label, type(strategy)),
-            statement if label != BASELINE else None,
-        )
-        if state and state["is_real"] and not real:
+        real = statement if label != BASELINE else None
+        if state and state["real"] and not real:
             raise BarwiseError(f"'{label}' is a real account. Give its --holdings FILE.")
         accounts[label] = ForwardAccount(
-            label, strategy, rules, context, settings, state, memory, rows[label], real
+            label, strategy, plan.run_file, context, settings, state, memory, rows[label], real
         )
-    is_repeated = all(a.stored and a.stored["book"]["time"] == time for a in accounts.values())
-    reports = _advanced(accounts, record, data.is_revised, clock.is_in_time(given, now))
+    is_in_time = clock.is_in_time(given, now)
+    reports = _advanced(accounts, record, data.is_revised, is_in_time, replaced)
     found = {
         "format": 1,
         "time": show_time(bars.local_time[-1]),
@@ -143,8 +150,32 @@ def _evening(
     return Evening(found, is_repeated)
 
 
+def _undo_if_corrected(
+    plan: Plan, record: Record, statement: Statement, bars: Bars, now: np.datetime64
+) -> Replaced | None:
+    """Until the next bar begins, other holdings are a correction of those that were booked."""
+    label = next(label for label in plan.strategies if label != BASELINE)
+    state, _ = record.accounts().get(label, (None, None))
+    if not (state and state["real"] and state["book"]["time"] == str(bars.time[-1])):
+        return None
+    if state["real"]["summary"] == summary(statement) or not clock.is_in_time(bars, now):
+        return None
+    if not record.can_undo(label, state["book"]["time"]):
+        return None
+    lines = state["report"]["orders"]
+    lines = lines if state["is_released"] else passing(lines, state["exposure"])
+    if not clock.is_shut(bars, now):
+        refuse_newer_holdings(state["real"]["summary"], summary(statement), lines)
+    record.undo()
+    return Replaced(lines, state["book"]["next_order"])
+
+
 def _advanced(
-    accounts: dict[str, ForwardAccount], record: Record, is_revised: bool, is_in_time: bool
+    accounts: dict[str, ForwardAccount],
+    record: Record,
+    is_revised: bool,
+    is_in_time: bool,
+    replaced: Replaced | None,
 ) -> dict[str, Any]:
     """Record the new bars of each account, and report on it."""
     context, settings = accounts[BASELINE].context, accounts[BASELINE].settings
@@ -154,37 +185,42 @@ def _advanced(
         notes = account.change_notes(is_revised and label != BASELINE)
         state, memory, rows[label] = account.stored, account.memory, account.rows
         if state is None or state["book"]["time"] != str(context.bars.time[-1]):
-            state, memory, new, events = account.advance(is_in_time, notes)
+            if replaced and account.statement:
+                notes.append("The holdings were corrected. This ticket replaces this bar's last.")
+            corrected = replaced if account.statement else None
+            state, memory, new, events = advance(account, is_in_time, notes, corrected)
             if not account.stored and label != BASELINE:
                 state["expected"] = _expectation(account, _backtest(account), naive())
             record.add(label, new, events)
             rows[label], notes = rows[label] + new, []
         elif account.statement and not _agrees(account.statement, state):
             notes.append("This bar is booked already. The holdings are read at the next one.")
+        if state["opening_cash"] != context.config.cash and label != BASELINE:
+            notes.append("The new `cash` is ignored, since the account is open. Make a deposit.")
         is_judged = label != BASELINE and not state["is_released"]
         reasons = breaches(state["exposure"], settings) if is_judged else []
         if state is not account.stored or (is_judged and not reasons):
+            if state is account.stored and is_withheld(state):
+                state["report"]["orders"] = released(state["report"]["orders"], state["exposure"])
+                state["in_time"] &= is_in_time
             state["is_released"] = not reasons
             record.set_account(label, state, memory)
-        reports[label] = _report(state, context.bars, notes, reasons), state["expected"]
-    for label, (report, expected) in reports.items():
+        reports[label] = _report(state, context.bars, notes, reasons), state
+    for label, (report, state) in reports.items():
         if label != BASELINE:
             per_year = context.scoring.per_year
-            report["verdict"] = verdict(rows[label], rows[BASELINE], expected, per_year)
+            found = verdict(rows[label], rows[BASELINE], state["expected"], per_year)
+            report["verdict"] = found | {"drawdown": state["exposure"]["drawdown"]}
     return {label: report for label, (report, _) in reports.items()}
 
 
 def _agrees(statement: Statement, state: Stored) -> bool:
-    held = [each["units"] for each in state["report"]["positions"].values()]
-    mine, theirs = sorted(held), sorted(statement.positions.values())
-    return len(mine) == len(theirs) and np.allclose(
-        [state["book"]["cash"], *mine], [statement.cash, *theirs]
-    )
+    return state["real"] is not None and state["real"]["summary"] == summary(statement)
 
 
 def _report(state: Stored, bars: Bars, notes: list[str], reasons: list[str]) -> dict[str, Any]:
-    """With times on the market's clock, and without its orders if they are held back."""
-    report = state["report"]
+    """With times on the market's clock, and without the orders that are held back."""
+    report, found = state["report"], state["exposure"]
 
     @cache
     def local(time: str) -> str:
@@ -192,10 +228,10 @@ def _report(state: Stored, bars: Bars, notes: list[str], reasons: list[str]) -> 
 
     return report | {
         "notes": report["notes"] + notes,
-        "orders": [] if reasons else report["orders"],
+        "orders": passing(report["orders"], found) if reasons else report["orders"],
         "held_back": reasons,
-        "withheld": report["orders"] if reasons else [],
-        "real": state["is_real"],
+        "withheld": [line for line in report["orders"] if reasons and line["id"] in found["risky"]],
+        "real": state["real"] is not None,
         "events": [event | {"time": local(event["time"])} for event in report["events"]],
         "late_bars": [local(time) for time in report["late_bars"]],
     }

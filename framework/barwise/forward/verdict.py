@@ -67,12 +67,6 @@ def expectation(mine: Floats, naive: Floats, risk_free: Floats) -> Expectation |
     )
 
 
-def drawdown(rows: Sequence[BarRow]) -> float:
-    """How far below its peak the account is now, without deposits."""
-    curve = np.cumprod([1.0, *(1 + row.gain for row in rows)])
-    return float(1 - curve[-1] / curve.max())
-
-
 def verdict(
     rows: Sequence[BarRow], naive: Sequence[BarRow], expected: Expectation | None, per_year: float
 ) -> dict[str, Any]:
@@ -99,7 +93,6 @@ def verdict(
         "interval": interval,
         "total_return": math.prod(1 + row.gain for row in rows) - 1,
         "naive_return": math.prod(1 + rival.get(row.time, 0.0) for row in rows) - 1,
-        "drawdown": drawdown(rows),
         "costs": math.fsum(row.cost for row in rows),
         "simulated_costs": math.fsum(row.simulated_cost for row in rows),
         "expected_range": None,

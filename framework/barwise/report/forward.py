@@ -29,8 +29,8 @@ def print_evening(found: dict[str, Any]) -> None:
 
 def held_back_lines(found: dict[str, Any]) -> list[str]:
     return [
-        f"The ticket of '{label}' is held back: {'; '.join(account['held_back'])}. To release "
-        "it, raise the limit and call again before the next bar."
+        f"New risk for '{label}' is held back: {'; '.join(account['held_back'])}. What reduces "
+        "risk goes out. To release the rest, raise the limit and call again before the next bar."
         for label, account in found["strategies"].items()
         if account["held_back"]
     ]

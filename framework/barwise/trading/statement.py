@@ -28,7 +28,7 @@ class ReportedFill:
 
 @dataclass(frozen=True)
 class Statement:
-    """An account at the newest close. Fills and deposits that were booked before are skipped.
+    """An account at the newest close. Dated entries that were booked before are skipped.
 
     >>> bw.Statement(cash=980.0, positions={"A": 10}).fills
     ()
@@ -38,6 +38,7 @@ class Statement:
         positions: Shares or contracts by symbol, negative if short.
         deposits: Each time and amount. A withdrawal is negative.
         written: When it was drawn up, in UTC. An old one is refused if trades were expected.
+        income: Each time and amount of a dividend, interest or other gain. A cost is negative.
     """
 
     cash: float
@@ -45,6 +46,7 @@ class Statement:
     fills: Sequence[ReportedFill] = ()
     deposits: Sequence[tuple[np.datetime64, float]] = ()
     written: np.datetime64 | None = None
+    income: Sequence[tuple[np.datetime64, float]] = ()
 
 
 class BrokerAdapter:

@@ -19,12 +19,14 @@ BRACKET = "if bar == 0: account.order('A', 100, stop_loss=bw.percent(10), take_p
 def evening(project):
     """Each row of the holdings is type,symbol,units,price,fee,order,date."""
 
-    def call(code, closes, cash, *rows, **keys):
+    def call(code, closes, cash, *rows, forward=None, hours=25, **keys):
         header = "type,symbol,units,price,fee,order,date"
         Path("holdings.csv").write_text("\n".join([header, f"cash,,{cash}", *rows]))
         broker = {"use": "manual", "holdings": "holdings.csv"}
-        run_file = project(code, {"A": closes}, forward={"broker": broker}, lot=1, **keys)
-        now = weekdays(len(closes))[-1] + np.timedelta64(25, "h")
+        run_file = project(
+            code, {"A": closes}, forward={"broker": broker} | (forward or {}), lot=1, **keys
+        )
+        now = weekdays(len(closes))[-1] + np.timedelta64(hours, "h")
         return trade(run_file, now).report["strategies"]["mine"]
 
     return call
@@ -32,6 +34,15 @@ def evening(project):
 
 def lines(account, *keys):
     return [tuple(o.get(key) for key in ("action", "units", *keys)) for o in account["orders"]]
+
+
+def total_return(account):
+    return account["verdict"]["total_return"]
+
+
+def candle(close, open=None):
+    open = open or close
+    return {"open": open, "high": max(open, close), "low": min(open, close), "close": close}
 
 
 def test_orders_are_sized_from_what_is_really_held(evening):
@@ -105,12 +116,132 @@ def test_money_paid_in_is_no_return(evening):
     evening("pass", [100], 10_000)
     stated = evening("pass", [100] * 2, 10_100, "deposit,,100,,,,2024-01-02")["verdict"]
     assert (stated["total_return"], stated["counted_bars"]) == (0, 1)
-    account = evening("pass", [100] * 3, 20_000)
-    assert (account["verdict"]["total_return"], account["verdict"]["counted_bars"]) == (
-        approx(0),
-        1,
+    with pytest.raises(bw.DataError, match=r"9,900\.00 more cash .* deposit, withdrawal or income"):
+        evening("pass", [100] * 3, 20_000)
+    # The deposit is listed a day late, and the first one is still in the file.
+    rows = "deposit,,100,,,,2024-01-02", "deposit,,8890,,,,2024-01-02", "income,,1010,,,,2024-01-03"
+    for count in (3, 4):
+        assert total_return(evening("pass", [100] * count, 20_000, *rows)) == approx(0.1)
+
+
+def test_the_run_file_s_deposits_are_booked_once_they_show(evening):
+    keys = {"deposits": {"amount": 100, "schedule": "weekly"}}
+    for count, cash in (4, 10_000), (5, 10_000), (6, 10_100):
+        account = evening("pass", [100] * count, cash, **keys)
+    assert total_return(account) == 0
+    account = evening("pass", [100] * 10, 10_200, "deposit,,100,,,,2024-01-12", **keys)
+    assert (total_return(account), len(account["events"])) == (0, 1)
+
+
+def test_a_large_dividend_may_be_paid_later(evening):
+    closes = [100, {"close": 75, "dividend": 25}, 75]
+    keys = {"data": {"already_adjusted": "nothing"}, "forward": {"not_split": ["A"]}}
+    for count, cash, gain in (1, 0, 0), (2, 0, -0.25), (3, 2_500, 0):
+        account = evening("pass", closes[:count], cash, "position,A,100", **keys)
+        assert total_return(account) == approx(gain)
+
+
+@pytest.mark.parametrize("day", [3, 4])
+def test_a_roll_s_fills_without_ids_leave_the_stop_alone(evening, day):
+    code = "if bar == 0: account.order('A', 2, stop_loss=95)"
+    keys = {
+        "instruments": {"A": {"multiplier": 100, "margin": 0.1}},
+        "data": {"roll": "difference"},
+    }
+    closes = [{"close": 100, "roll_gap": 0}, 100, {"close": 106, "roll_gap": 6}, 107]
+    evening(code, closes[:1], 10_000, **keys)
+    for count in range(2, day):
+        evening(code, closes[:count], 10_000, "position,A,2", **keys)
+    legs = f"sell,A,2,100,0,,2024-01-0{day}", f"buy,A,2,106,0,,2024-01-0{day}"
+    account = evening(code, closes, 10_200, "position,A,2", *legs, **keys)
+    assert lines(account, "stop")[-1][1:] == (-2, 101)
+    assert total_return(account) == approx(0.02)
+
+
+@pytest.mark.parametrize(
+    "rows", [[], ["sell,A,100,103,0,,2024-01-03"], ["sell,A,100,103,0,1,2024-01-03"]]
+)
+def test_an_order_whose_price_was_not_reached_explains_no_sale(evening, rows):
+    evening(BRACKET, [100], 10_000)
+    evening(BRACKET, [100] * 2, 0, "position,A,100")
+    account = evening(BRACKET, [100, 100, 103], 10_300, *rows)
+    assert (lines(account), total_return(account)) == ([("cancel", -100)] * 2, approx(0.03))
+
+
+@pytest.mark.parametrize(("cash", "orders"), [(9_200, []), (10_000, [("keep", 100)])])
+def test_the_cash_tells_whether_an_entry_was_stopped_out(evening, cash, orders):
+    code = "if bar == 0: account.order('A', 100, limit=98, stop_loss=90)"
+    evening(code, [candle(100)], 10_000)
+    account = evening(
+        code, [candle(100), candle(88, open=100)], cash, forward={"max_drawdown": 0.05}
     )
-    assert "+9,900.00 that no fill explains" in account["notes"][0]
+    assert (lines(account), total_return(account)) == (orders, approx(cash / 10_000 - 1))
+    assert bool(account["held_back"]) == (not orders)
+
+
+@pytest.mark.parametrize("rows", [[], ["buy,A,100,100.5,0,,2024-01-02"]])
+def test_a_stop_trails_from_the_bar_of_an_entry_at_the_open(evening, rows):
+    code = "if bar == 0: account.order('A', 100, trailing_stop_loss=5)"
+    evening(code, [candle(100)], 20_000)
+    bars = [candle(100), candle(110, open=100) | {"high": 112}]
+    account = evening(code, bars, 9_950, "position,A,100", *rows)
+    assert lines(account, "stop") == [("place", -100, 107)]
+
+
+def test_corrected_holdings_replace_the_ticket_until_the_next_bar_begins(evening):
+    evening(BRACKET, [100], 1_000_000)
+    evening(BRACKET, [100] * 2, 990_000, "position,A,10")
+    account = evening(BRACKET, [100] * 2, 990_000, "position,A,100")
+    assert lines(account, "id") == [
+        ("cancel", 100, "0"),
+        ("cancel", -10, "1"),
+        ("cancel", -10, "2"),
+        ("place", -100, "3"),
+        ("place", -100, "4"),
+    ]
+    assert (total_return(account), account["verdict"]["bars"]) == (0, 1)
+    assert evening(BRACKET, [100] * 2, 990_000, "position,A,100") == account
+    late = evening(BRACKET, [100] * 2, 990_000, "position,A,101", hours=37)
+    assert "booked already" in late["notes"][-1]
+    # The exits were for the whole position, and stay so.
+    assert lines(evening(BRACKET, [100] * 3, 989_900, "position,A,101")) == [("modify", -101)] * 2
+
+
+def test_the_ticket_s_own_fills_are_no_correction(evening):
+    evening(BRACKET, [100], 20_000)
+    with pytest.raises(bw.DataError, match="as if order 0 had filled"):
+        evening(BRACKET, [100], 10_000, "position,A,100")
+
+
+def test_a_fill_that_is_listed_late_gets_its_bracket_once(evening):
+    for count in (1, 2):
+        evening(BRACKET, [100] * count, 20_000)
+    rows = "position,A,100", "buy,A,100,101,0,0,2024-01-02"
+    for count, action in (3, "place"), (4, "keep"):
+        account = evening(BRACKET, [100] * count, 9_900, *rows)
+        assert lines(account, "stop") == [(action, -100, 90.9), (action, -100, None)]
+    assert total_return(account) == approx(-0.005)
+
+
+def test_a_split_must_be_in_both_the_data_and_the_holdings(evening):
+    evening("pass", [100], 1_000_000, "position,A,100")
+    with pytest.raises(bw.DataError, match="a split that the data lacks"):
+        evening("pass", [100, 80], 1_000_000, "position,A,125")
+    closes = [100, {"close": 80, "split": 1.25}]
+    data = {"already_adjusted": "nothing"}
+    with pytest.raises(bw.DataError, match="Give the 125 shares"):
+        evening("pass", closes, 1_000_000, "position,A,100", data=data)
+    assert total_return(evening("pass", closes, 1_000_000, "position,A,125", data=data)) == approx(
+        0
+    )
+
+
+def test_a_fill_from_before_a_re_adjusted_split_is_booked_once(evening):
+    code = "if bar == 1: account.order('A', 100, stop_loss=90)"
+    evening(code, [100] * 2, 20_000)
+    rows = "position,A,200", "buy,A,100,100,0,0,2024-01-03"
+    account = evening(code, [50, 50, 50, 51], 10_000, *rows)
+    assert (lines(account, "stop"), total_return(account)) == ([("place", -200, 45)], approx(0.01))
 
 
 def test_skipped_bars_are_not_traded_afterwards(evening):

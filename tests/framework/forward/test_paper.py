@@ -53,6 +53,7 @@ def test_evenings_give_the_fills_of_a_backtest(bars, script, terms, slippage, sc
             gone = [s for s, end in zip(SYMBOLS, ends, strict=True) if end < count]
             keys = {"data": bars.taken(np.arange(count)), "strategies": {"mine": strategy}}
             keys |= {"forward": {"delisted": gone, "halted": list(SYMBOLS)}, "folder": folder}
+            keys["forward"]["not_split"] = list(SYMBOLS)
             trade(run_file := RunFile.read(keys | terms))
         with closing(sqlite3.connect(record_path(run_file))) as record:
             fills = record.execute(
@@ -60,6 +61,9 @@ def test_evenings_give_the_fills_of_a_backtest(bars, script, terms, slippage, sc
                 "WHERE label = 'mine' AND kind IN ('fill', 'delisting') ORDER BY rowid"
             ).fetchall()
             equity = record.execute("SELECT equity FROM bars WHERE label = 'mine'").fetchall()
+    contract = terms.get("instruments", {}).get("B", {})
+    if "multiplier" in contract and "lot" not in terms | contract:  # contracts are whole
+        terms["instruments"] = terms["instruments"] | {"B": contract | {"lot": 1}}
     result = bw.simulate(strategy, bars, start=str(bars.time[counts[0]]), **terms)
     assert [int(fill[0]) for fill in fills] == result.history.fills["order"].tolist()
     expected = result.fills[["units", "price", "fee"]].to_numpy().ravel()

@@ -260,8 +260,112 @@ def test_a_ticket_that_stays_held_back_does_not_fill(project):
     assert "held back" in account["notes"][0]
 
 
+def test_what_reduces_risk_goes_out_past_any_limit(project):
+    code = """if bar == 0: account.order('A', 500)
+if bar == 2: account.protect('A', stop_loss=60); account.order('A', 1)
+if bar == 3: account.order('A', -800)"""
+    limits = {"max_drawdown": 0.05, "max_order": 50_000}
+    closes = [100, 100, 80, 80, 80]
+    tickets = [mine(project(code, {"A": closes[:n]}, forward=limits)) for n in range(1, 6)]
+    assert [lines(each, "kind") for each in tickets[2:]] == [
+        [("place", -500, "stop_loss")],
+        [("keep", -500, "stop_loss"), ("place", -500, "market")],
+        [("cancel", -500, "stop_loss")],
+    ]
+    assert [line["units"] for each in tickets for line in each["withheld"]] == [1, -800]
+    assert (held(tickets[-1]), tickets[-1]["cash"]) == ({}, 90_000)
+
+
+def test_an_order_cannot_grow_past_a_limit(project):
+    code = """if bar == 0: account.order('A', 5, limit=99)
+if bar == 1: account.modify(account.open_orders[0], units=800)"""
+    closes, limits = [100, 100, 98], {"max_order": 1000}
+    tickets = [mine(project(code, {"A": closes[:n]}, forward=limits)) for n in (1, 2, 3)]
+    assert [[line[0] for line in lines(each)] for each in tickets] == [["place"], ["cancel"], []]
+    assert held(tickets[-1]) == {}
+
+
+@pytest.mark.parametrize(("released", "counted"), [("T01:00", 1), ("T13:00", 0), (None, 0)])
+def test_a_held_back_ticket_counts_only_if_it_is_released_in_time(project, released, counted):
+    evening(project(BUY, {"A": [100]}, forward={"max_order": 1}), "2024-01-02T00:30")
+    if released:
+        evening(project(BUY, {"A": [100]}), f"2024-01-02{released}")
+    account = mine(project(BUY, {"A": [100] * 2}), "2024-01-03T00:30")
+    assert (bool(held(account)), account["verdict"]["counted_bars"]) == (bool(released), counted)
+
+
+def test_edited_settings_leave_the_last_ticket_alone(project):
+    code = "account.order('A', 150)"
+    evening(project(code, {"A": [100]}), "2024-01-02T00:30")
+    keys = {"lot": 100, "commission": {"per_trade": 7}, "cash": 5}
+    account = mine(project(code, {"A": [100] * 2}, **keys), "2024-01-03T00:30")
+    assert (account["cash"], lines(account)) == (85_000, [("place", 100)])
+    assert account["verdict"]["counted_bars"] == 1
+    assert "`cash` is ignored" in account["notes"][-1]
+    assert mine(project(code, {"A": [100] * 3}, **keys))["cash"] == 85_000 - 10_007
+
+
+def test_an_edited_schedule_decides_no_past_bar(project):
+    code = "account.order('A', 1)"
+    evening(project(code, {"A": [100]}, schedule="monthly"), "2024-01-02T00:30")
+    account = mine(project(code, {"A": [100] * 4}), "2024-01-05T00:30")
+    assert (held(account), account["verdict"]["counted_bars"]) == ({}, 3)
+
+
+def test_a_corrected_close_leaves_no_false_peak(project):
+    for closes in (
+        [100],
+        [100, 100],
+        [100, 100, 130],
+        [100, 100, 130, 100],
+        [100, 100, 102, 100, 100],
+    ):
+        account = mine(project(BUY, {"A": closes}))
+    assert account["verdict"]["drawdown"] == approx(1 - 100_000 / 101_000)
+
+
+def test_a_jump_like_a_split_is_waited_for(project):
+    for count in (1, 2):
+        evening(project(BUY, {"A": [100] * count}))
+    with pytest.raises(bw.DataError, match="A jumps on 2024-01-03 as in a split"):
+        evening(project(BUY, {"A": [100, 100, 51]}))
+    account = mine(project(BUY, {"A": [100, 100, 51]}, forward={"not_split": ["A"]}))
+    assert account["cash"] == 50_000 + 500 * 51
+
+
+def test_a_re_adjusted_dividend_leaves_cents_and_no_more_than_is_held(project):
+    code = "if bar == 3: account.order('A', 1000, stop_loss=95.5)"
+    closes = [100.01, 100.02, 100.03, 100.04, 100]
+    for count in (4, 5):
+        evening(project(code, {"A": closes[:count]}, lot=1))
+    account = mine(project(code, {"A": [c * 0.9932 for c in closes]}, lot=1))
+    assert lines(account, "stop") == [("place", -1000, 95.5)]
+    bar = {"open": 99.01, "high": 99.52, "low": 98.77, "close": 99.13}
+    flat = [dict.fromkeys(bar, c * 0.9932) for c in closes]
+    # 1000 / 0.9932 = 1006.85 shares, and 95.5 x 0.9932 = 94.8506.
+    assert lines(mine(project(code, {"A": [*flat, bar]}, lot=1)), "stop") == [
+        ("modify", -1006, 94.85)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("closes", "stop"),
+    [
+        ([105, 104, 105, 105, 107], 100),  # back-adjusted by difference
+        ([105, 103.95, 105, 105, 107], 100),  # and by ratio
+        ([100, 99, 100, {"close": 105, "roll_gap": 5}, 107], 99.75),
+    ],
+)
+def test_a_future_earns_on_whole_contracts_across_a_roll(project, closes, stop):
+    code = "if bar == 1: account.target({'A': 0.25}); account.protect('A', stop_loss=95)"
+    keys = {"instruments": {"A": {"multiplier": 100, "margin": 0.1}}}
+    for prices in ([100, 99], [100, 99, 100], closes[:4], closes):
+        account = mine(project(code, {"A": prices}, **keys))
+    assert (lines(account, "stop"), account["equity"]) == ([("keep", -2, stop)], approx(100_400))
+
+
 def test_the_command_prints_the_evening(project):
-    evening(project(BUY, {"A": [100]}))
+    evening(project(BUY, {"A": [100]}, commission={"per_trade": 2}))
     path = str(project(BUY, {"A": [100, 101]}, commission={"per_trade": 2}).path)
     text = CliRunner().invoke(app, ["trade", path], env={"COLUMNS": "120"}).stdout
     for part in ("fill: +500 A at 101", "stop 90", "too early", "Trading costs: 2.00"):
@@ -292,7 +396,7 @@ def test_what_cannot_go_forward_is_refused(project):
 
 
 def test_a_record_of_format_1_goes_on(project):
-    """It was written after two evenings of COUNTER, and must never be written again."""
+    """It was written after two evenings of COUNTER. Once released, it must never change."""
     run_file = project(COUNTER, {"A": [100, 101, 102, 103, 104]})
     record_path(run_file).parent.mkdir()
     with closing(sqlite3.connect(record_path(run_file))) as record:

@@ -59,7 +59,7 @@ def test_the_range_and_the_wait_come_from_the_backtest():
     spread = 1.6449 * 0.01 * math.sqrt(100 + 100)
     assert np.log1p(found["expected_range"]) == approx([0.1 - spread, 0.1 + spread])
     assert found["years_needed"] == approx(1000 / 250, rel=0.01)
-    assert "a win takes about 4 years" in verdict_lines(found, False)[-1]
+    assert "a win takes about 4 years" in verdict_lines(found | {"drawdown": 0}, False)[-1]
     assert years_needed(0, 1, 250) is None
 
 
