@@ -180,8 +180,8 @@ class _Trial:
         margin = RANDOM_CHOICE_MARGIN * abs(float(luck.sharpes.mean()))
         passed = stands_out(luck.own - margin, luck.sharpes, self.level, luck.least_spread)
         finding = (
-            f"before costs its Sharpe ratio is {luck.own:.2f}, and that of {len(luck.sharpes)} "
-            f"random choices {np.median(luck.sharpes):.2f} as a rule"
+            f"its rough Sharpe ratio, without costs or interest, is {luck.own:.2f}, and that of "
+            f"{len(luck.sharpes)} random choices {np.median(luck.sharpes):.2f} as a rule"
         )
         return Challenge("random_choices", passed, finding, luck.own, tuple(luck.sharpes.tolist()))
 

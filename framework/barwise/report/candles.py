@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from barwise.core.arrays import Flags
+from barwise.core.bars import ROLL_GAP
 from barwise.report.packing import decimals_for, pack
 from barwise.simulator.history import History
 
@@ -19,6 +20,8 @@ def candles(history: History, column: int, start: int, is_real: Flags, step: int
     tables = np.array([each[rows, column] for each in (bars.open, bars.high, bars.low, bars.close)])
     open, high, low, close = instruments.traded_prices(tables, rows, column)
     is_split = np.abs(np.log(shares[1:] / shares[:-1])) > SPLIT
+    if ROLL_GAP in history.bars.extras:  # prices as traded jump there too
+        is_split |= np.diff(np.nancumsum(history.bars.totals(ROLL_GAP)[:, column])[rows]) != 0
     begins = real[1:] | real[:-1] | (np.diff(rows // step) > 0) | is_split
     firsts = np.flatnonzero(np.append(True, begins))[: len(rows)]
     lasts = np.append(firsts[1:] - 1, len(rows) - 1)[: len(rows)]

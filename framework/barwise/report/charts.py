@@ -20,7 +20,7 @@ Results = Mapping[str, "Result"]
 
 MAX_POINTS = 3_000  # of one line
 MAX_POINTS_IN_ALL = 15_000  # of one panel
-_BEFORE_COSTS = "Sharpe before costs"
+_ROUGH_SHARPE = "Rough Sharpe: no costs, no risk-free rate"
 
 
 def colors(results: Results) -> dict[str, str]:
@@ -128,12 +128,12 @@ def challenge_charts(verdict: Verdict | None, color: str) -> list[tuple[str, str
         if each.random and each.own is not None and not each.error:
             is_luck_shown = each.name == "random_choices"
             name = "random choices" if is_luck_shown else "random markets"
-            measure = _BEFORE_COSTS if is_luck_shown else "Sharpe difference"
+            measure = _ROUGH_SHARPE if is_luck_shown else "Sharpe difference"
             title = f"{name.capitalize()}: {'passed' if each.passed else 'failed'}"
             caption = f"{each.finding[0].upper()}{each.finding[1:]}."
             found.append((title, caption, draws_chart(each.random, each.own, measure, name, color)))
     if (luck := verdict.luck) and not is_luck_shown:
-        figure = draws_chart(luck.sharpes, luck.own, _BEFORE_COSTS, "random strategies", color)
+        figure = draws_chart(luck.sharpes, luck.own, _ROUGH_SHARPE, "random strategies", color)
         found.append(("Luck", "The same trades in random symbols at random times.", figure))
     return found
 

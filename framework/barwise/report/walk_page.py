@@ -54,7 +54,9 @@ def walk_page(sweep: Sweep) -> str:
             }
         )
     shown = rows[:MAX_ROWS]
-    pairs = [pair for row in rows if None not in (pair := (row["trained"], row["traded"]))]
+    scored = [row for row in rows if None not in (row["trained"], row["traded"])]
+    pairs = [(row["trained"], row["traded"]) for row in scored]
+    lengths = [row["bars"][1] - row["bars"][0] for row in scored]  # the last fold may be short
     return run_page(
         comparison,
         "walk.html",
@@ -66,7 +68,7 @@ def walk_page(sweep: Sweep) -> str:
         rival=rival,
         folds=shown,
         fold_count=len(rows),
-        means=np.mean(pairs, axis=0).tolist() if pairs else None,
+        means=np.average(pairs, axis=0, weights=lengths).tolist() if pairs else None,
         fold_chart=_fold_chart(shown, metric),
         candidates=candidate_sections(sweep, MAX_SECTIONS_BYTES),
         notes=sweep.notes[:MAX_ROWS],

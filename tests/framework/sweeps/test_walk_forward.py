@@ -121,3 +121,12 @@ def test_it_writes_an_ordinary_verdict_and_report(swept, tmp_path):
 def test_mistakes(swept, section, message):
     with pytest.raises(bw.BarwiseError, match=message):
         swept(section)
+
+
+def test_the_page_weighs_a_short_last_fold_by_its_length(swept, tmp_path):
+    section = {"walk_forward": {"train": 5, "test": 5}, "maximize": "total_return"}
+    closes = [100, 101, 102, 103, 104, 100, 100, 100, 100, 110, 165]
+    strategies = {"hold": {"use": "rules.py:Hold"}}
+    swept(section, out=tmp_path / "out", strategies=strategies, data__closes=closes)
+    # 10% in five bars and 50% in one.
+    assert "+16.7% when traded" in (tmp_path / "out/report.html").read_text()

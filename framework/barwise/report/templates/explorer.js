@@ -40,7 +40,9 @@ class Explorer {
       if (timeLength > 16) input.step = "any";
       input.onchange = () => {
         const view = [from, to].map(each => countBelow(times, each.valueAsNumber + 1) - 1);
-        if (from.value && to.value && view[0] < view[1]) this.setPeriod(view, input);
+        const isPeriod = from.value && to.value && view[0] < view[1];
+        if (isPeriod) this.setPeriod(view, input);
+        else this.showTitle(". The dates above hold no bars of this run.");
       };
     }
     for (const id of ["symbol", "outcome", "search"]) this.part(id).oninput = () => this.showTrades();
@@ -92,6 +94,12 @@ class Explorer {
     await this.showPeriod(typedIn);
   }
 
+  showTitle(remark = "") {
+    const [from, to] = this.period.map(showTime);
+    const title = `${this.fields.strategy.value}, from the close of ${from} to that of ${to}`;
+    this.part("period-title").textContent = title + remark;
+  }
+
   showPeriod(typedIn) {
     const { books, fields } = this;
     const view = views.get(this.equity);
@@ -104,8 +112,7 @@ class Explorer {
     for (const row of document.querySelectorAll("[data-bars]")) {
       row.ariaCurrent = `${JSON.parse(row.dataset.bars)}` === `${view}` || null;
     }
-    const [from, to] = this.period.map(showTime);
-    this.part("period-title").textContent = `${fields.strategy.value}, from the close of ${from} to that of ${to}`;
+    this.showTitle();
     this.part("widened").textContent =
       view && books.step > 1 && `${view}` !== `${this.period}`
         ? `To keep this file small it has the books every ${showCount(books.step)} bars, so the period was widened.`

@@ -87,7 +87,7 @@ function fillTraces(trade, [from, to]) {
       mode: "markers",
       hoverinfo: "text",
       marker: {
-        symbol, color, opacity: 1, size: fills.map(fill => (isEnd(fill) ? 14 : 7)),
+        symbol, color, opacity: 1, size: fills.map(fill => (isEnd(fill) ? 15 : 11)),
         line: { color: "white", width: 1 },
       },
     };
@@ -134,7 +134,7 @@ function tradeChart(box, trade, prices, template) {
         "are its mean prices. fills.csv and orders.csv have them.",
     longest > 1 && `Some bars were left out: up to ${showCount(longest)} are shown as one.`,
     step > 1 && `At this width about ${step} bars are drawn as one. Zoom in to see each.`,
-    splits.length && "A dotted line marks a split or a large payout.",
+    splits.length && "A dotted line marks a split, a large payout or a roll.",
   ];
   return { data: traces.filter(trace => trace.x.length), layout, notes: notes.filter(Boolean) };
 }

@@ -23,7 +23,7 @@ function tradeRows({ columns, texts, fills, exits }, symbols) {
 }
 
 function tradeColumns(showProfit) {
-  const mean = "The mean over the fills, as traded and with slippage.";
+  const mean = "The mean over the fills, as traded and with slippage, in the symbol's currency.";
   return [
     { title: "Symbol", key: "symbol" },
     {
@@ -34,10 +34,13 @@ function tradeColumns(showProfit) {
     { title: "Exit", key: "exit", show: showTime, meaning: "The last close, for an open trade." },
     { title: "Units", key: "units", show: showUnits, meaning: "All that were added. Negative if short." },
     { title: "Entry price", key: "entry_price", show: showPrice, meaning: mean },
-    { title: "Exit price", key: "exit_price", show: showPrice, meaning: mean },
+    {
+      title: "Exit price", key: "exit_price", show: showPrice,
+      meaning: `${mean} What is still held counts at the last close.`,
+    },
     {
       title: "Trade's return", key: "return", show: showReturn,
-      meaning: "The profit over the value of all that was added.",
+      meaning: "The profit over the value of all that was added, both in the account's currency.",
     },
     {
       title: "R", key: "r_multiple", show: fixed(2, SIGNED), isOptional: true,
@@ -57,7 +60,7 @@ function tradeFacts(trade, { showMoney, showProfit }) {
     ...known.map(({ title, key, show = String }) => [title, show(trade[key])]),
     ["Fees", showMoney(trade.fees)],
     ["Bars held", showCount(trade.bars_held)],
-    ["Worst move", showReturn(trade.mae)],
-    ["Best move", showReturn(trade.mfe)],
+    ["Worst move of the price", showReturn(trade.mae)],
+    ["Best move of the price", showReturn(trade.mfe)],
   ];
 }
