@@ -104,7 +104,8 @@ def replay(given: RunFile, folder: Path) -> None:
 def speed(given: RunFile, folder: Path) -> None:
     run_file, days, cut = growing(given, folder)
     command = [sys.executable, "-m", "barwise", "trade", str(run_file.path), "--json"]
-    steps = {"opening": -2522, "second evening": -2521, "ten years at once": -2, "evening": -1}
+    steps = {"opening": -2522, "second evening": -2521, "ten years at once": -3}
+    steps |= {"the evening after that": -2, "an ordinary evening": -1}
     for name, row in steps.items():
         cut(days[row])
         before = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -128,5 +128,5 @@ def test_the_page_weighs_a_short_last_fold_by_its_length(swept, tmp_path):
     closes = [100, 101, 102, 103, 104, 100, 100, 100, 100, 110, 165]
     strategies = {"hold": {"use": "rules.py:Hold"}}
     swept(section, out=tmp_path / "out", strategies=strategies, data__closes=closes)
-    # 10% in five bars and 50% in one.
-    assert "+16.7% when traded" in (tmp_path / "out/report.html").read_text()
+    # 9.89% after its fee in five bars, and 50% in one.
+    assert "+16.6% when traded" in (tmp_path / "out/report.html").read_text()
