@@ -23,6 +23,7 @@ REQUIREMENTS = {
     "raptorbt": ["raptorbt", "numpy"],
     "vectorbt": ["vectorbt[rust]"],
 }
+PYTHONS = {"raptorbt": "3.13"}  # the newest for which it has wheels
 VARIABLES = {"RAPTORBT_NO_VERSION_CHECK": "1"}  # or raptorbt goes online at import
 ROUNDS = 2  # entries take turns, so that a slow spell of the machine does not fall on one alone
 PROCESS_ROUNDS = 5
@@ -33,7 +34,7 @@ def python_of(package: str) -> Path:
     folder = ENVIRONMENTS / package
     install = ["pip", "install", "--compile-bytecode", "--python", folder]
     for command in (
-        ["venv", "--allow-existing", "--python", sys.executable, folder],
+        ["venv", "--allow-existing", "--python", PYTHONS.get(package, sys.executable), folder],
         [*install, *REQUIREMENTS.get(package, [package])],
     ):
         subprocess.run(["uv", "--quiet", *command], check=True, cwd=HERE)
