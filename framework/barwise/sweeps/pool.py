@@ -18,6 +18,7 @@ from barwise.sweeps.trial_runner import Job, TrialResult, TrialRunner
 MAX_BATCH = 128
 # With less work than this in sight, starting processes costs more than they save.
 WORTH_WORKERS_SECONDS = 2.0
+TELLING_SECONDS = 0.4  # until then, the first job's imports pass for the pace of all
 
 Results = list[tuple[Job, TrialResult]]
 
@@ -77,7 +78,7 @@ class Pool:
     def _pays(self, waiting: int) -> bool:
         spent = time.monotonic() - self._begun
         ahead = spent / max(self._finished, 1) * waiting
-        return spent > 0.2 and max(spent, ahead) > WORTH_WORKERS_SECONDS
+        return spent > TELLING_SECONDS and max(spent, ahead) > WORTH_WORKERS_SECONDS
 
     def _spawn(self, waiting: int) -> None:
         from joblib import cpu_count

@@ -66,6 +66,10 @@ class Pricing:
         """The terms of an order, as floats on the tick."""
         if given.trail is not None and (given.limit is not None or given.stop is not None):
             raise OrderError("trail sets the stop itself. Leave out stop and limit.")
+        limit, stop, trail, stop_loss, take_profit, trailing = given
+        is_bare = stop is trail is stop_loss is take_profit is trailing is None
+        if is_bare and isinstance(limit, float) and math.isfinite(limit):  # placed by the million
+            return Terms(self._instruments.on_tick(*self._cell, float(limit), -side))
         limit, stop, trail, stop_loss, take_profit, trailing = self.numbers(given)
         if trail is not None:
             if math.isnan(self.close):
