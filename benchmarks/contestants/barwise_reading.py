@@ -25,8 +25,14 @@ def _price_file(days, symbols):
 
 def read(days, symbols, with_pandas=False):
     path = _price_file(days, symbols)
-    if with_pandas:
-        return lambda: (
-            pd.read_csv(path).pivot(index="Date", columns="Symbol")["Adj Close"].iloc[-1, -1]
-        )
-    return lambda: bw.read_bars(path).close[-1, -1]
+
+    def by_pandas():
+        adjusted = pd.read_csv(path).pivot(index="Date", columns="Symbol")
+        return adjusted["Adj Close"].to_numpy()
+
+    def growth():
+        # Not the level: barwise adjusts forward from the first bar, and the file backward.
+        close = by_pandas() if with_pandas else bw.read_bars(path).close
+        return close[-1, -1] / close[0, -1]
+
+    return growth
