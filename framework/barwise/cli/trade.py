@@ -15,11 +15,15 @@ Holdings = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Your real cash, positions and fills: the manual broker."),
 ]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Also draw the record in DIR/forward.html.")
+]
 
 
 def trade(
     file: File,
     holdings: Holdings = None,
+    out: Out = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     overrides: Overrides = None,
@@ -52,6 +56,11 @@ def trade(
         print_evening(found)
     if is_repeated:
         print("No new bar: this ticket was made before. Do not place it twice.", file=sys.stderr)
+    if out:  # after the ticket, which a full disk must not keep from being printed
+        from barwise.backtest.output_folder import write_folder
+        from barwise.report.forward_page import forward_page
+
+        write_folder(out, {"forward.html": forward_page(run_file, found)})
     if lines := held_back_lines(found):
         print(*map(printable, lines), sep="\n", file=sys.stderr)
         raise typer.Exit(HELD_BACK)

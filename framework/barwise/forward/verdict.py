@@ -101,16 +101,20 @@ def verdict(
         "years_needed_at_half": None,
     }
     if expected:
-        count, lead_then, deviation = len(rows), expected["lead"], expected["lead_deviation"]
-        # The backtest's mean is itself uncertain.
-        spread = Z_90 * expected["deviation"] * math.sqrt(count + count**2 / expected["bars"])
+        lead_then, deviation = expected["lead"], expected["lead_deviation"]
         found |= {
-            "expected_range": [math.expm1(count * expected["mean"] + s * spread) for s in (-1, 1)],
+            "expected_range": expected_range(expected, len(rows)),
             "backtest_sharpe_difference": lead_then * math.sqrt(per_year),
             "years_needed": years_needed(lead_then, deviation, per_year),
             "years_needed_at_half": years_needed(lead_then / 2, deviation, per_year),
         }
     return found
+
+
+def expected_range(expected: Expectation, count: int) -> list[float]:
+    """The return after `count` bars, with a chance of 90%. The backtest's mean is uncertain too."""
+    spread = Z_90 * expected["deviation"] * math.sqrt(count + count**2 / expected["bars"])
+    return [math.expm1(count * expected["mean"] + side * spread) for side in (-1, 1)]
 
 
 def years_needed(lead: float, deviation: float, per_year: float) -> float | None:

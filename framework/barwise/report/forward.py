@@ -23,7 +23,7 @@ def print_evening(found: dict[str, Any]) -> None:
             say(console, "", f"{label}: equity {account['equity']:,.0f}")
             continue
         title = f"{label} ({'real' if account['real'] else 'paper'})"
-        print_ticket(console, title, account | {"notes": _news(account) + account["notes"]})
+        print_ticket(console, title, account | {"notes": news(account) + account["notes"]})
         say(console, *verdict_lines(account["verdict"], account["real"]))
 
 
@@ -75,7 +75,7 @@ def _outlook(verdict: dict[str, Any]) -> str:
     )
 
 
-def _news(account: dict[str, Any]) -> list[str]:
+def news(account: dict[str, Any]) -> list[str]:
     events = [event for event in account["events"] if event["symbol"]]
     lines = [
         f"{event['time']} {event['kind'].replace('_', ' ')}: "

@@ -375,6 +375,17 @@ def test_the_command_prints_the_evening(project):
     assert "Do not place it twice" in again.stderr
 
 
+def test_the_page_draws_the_record(project, tmp_path):
+    evening(project(BUY, {"A": [100]}))
+    path = str(project(BUY, {"A": [100, 100, 110]}).path)
+    assert CliRunner().invoke(app, ["trade", path, "--out", str(tmp_path / "out")]).exit_code == 0
+    page = (tmp_path / "out/forward.html").read_text()
+    figure = json.loads(page.partition('<script type="application/json">')[2].partition("</")[0])
+    returns = {line["name"]: line["y"] for line in figure["data"]}
+    assert returns == {"naive": pytest.approx([0, 0, 0.1]), "mine": pytest.approx([0, 0, 0.05])}
+    assert "too early to say" in page
+
+
 def test_what_cannot_go_forward_is_refused(project):
     with pytest.raises(bw.BarwiseError, match="fill: nobody can trade"):
         evening(project(BUY, {"A": [100]}, fill="close"))
