@@ -55,7 +55,10 @@ def trade(
     else:
         print_evening(found)
     if is_repeated:
-        print("No new bar: this ticket was made before. Do not place it twice.", file=sys.stderr)
+        print(
+            "No new bar: the same ticket, with any released orders. Place none twice.",
+            file=sys.stderr,
+        )
     if out:  # after the ticket, which a full disk must not keep from being printed
         from barwise.backtest.output_folder import write_folder
         from barwise.report.forward_page import forward_page

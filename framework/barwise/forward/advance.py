@@ -8,6 +8,7 @@ from barwise.config.runfile import BASELINE
 from barwise.core.calendar import PERIODS
 from barwise.forward import memory
 from barwise.forward.account import ForwardAccount
+from barwise.forward.adjusting import with_sizes_kept
 from barwise.forward.bookkeeping import as_reported, bar_rows, event_rows, riskless_returns
 from barwise.forward.changes import context_under, terms_of
 from barwise.forward.corrections import replacing, summary
@@ -178,6 +179,7 @@ def _resume(
     if not statement:
         return resumed(book, account.broker_type), before
     book["is_called"] = book["is_ruined"] = False
+    book = with_sizes_kept(book, context.bars, account.settings.not_split)
     expected = resumed(book, account.broker_type, False)
     expected.run(PreparedStrategy(Strategy(), account.label))
     earlier = stored and stored["real"]

@@ -62,7 +62,7 @@ class StatementBroker(WholeContracts):
         simulated = simulated_fills(expected)
         self._simulated = {fill.order.id: fill for fill in reversed(simulated)}
         self._unlisted: set[str] = set()
-        self._dividends = 0.0
+        self._dividends, self._held_before = 0.0, dict(self.ledger.held)
         self._listed: defaultdict[int, list[Trade]] = defaultdict(list)
         for trade in reported.trades:
             self._listed[max(trade.bar, first + 1)].append(trade)
@@ -233,8 +233,16 @@ class StatementBroker(WholeContracts):
         held, symbol = self.ledger.held, self.bars.symbols[column]
         if math.isclose(units, held.get(column, 0.0)):
             return
+        then, now = (float(self.ledger.instruments.shares(b, column)) for b in (self._first, bar))
+        # A dividend in cash, or a roll, keeps the number that the simulator would change.
+        may_be_split = symbol not in self._not_split
+        paid_out = 0.0 if may_be_split and split_ratio(now / then) else abs(now / then - 1)
+        paid_on = max(abs(units), abs(self._held_before.get(column, 0.0)))  # even if sold since
+        untraded = (paid_out * 1.1 + FACTOR_NOISE) * paid_on
         change = units - held.get(column, 0.0)
-        for order in (*self._waiting(column, change), *self._lapsed_on(column, change)):
+        is_dividend = paid_out > FACTOR_NOISE and abs(change) <= untraded
+        orders = (*self._waiting(column, change), *self._lapsed_on(column, change))
+        for order in () if is_dividend else orders:
             change, left = units - held.get(column, 0.0), order.units - order.filled
             is_live = order.status is OPEN
             is_likely = abs(change / left - 1) < SAME_SIZE if left else False
@@ -245,11 +253,7 @@ class StatementBroker(WholeContracts):
         if math.isclose(units, held.get(column, 0.0)):
             return
         change = units - held.get(column, 0.0)
-        then, now = (float(self.ledger.instruments.shares(b, column)) for b in (self._first, bar))
-        # A dividend in cash, or a roll, keeps the number that the simulator would change.
-        may_be_split = symbol not in self._not_split
-        paid_out = 0.0 if may_be_split and split_ratio(now / then) else abs(now / then - 1)
-        is_traded = abs(change) > (paid_out * 1.1 + FACTOR_NOISE) * abs(units)
+        is_traded = abs(change) > untraded
         if not self._is_first:
             if may_be_split:
                 refuse_half_told_split(self, self._first, column, units)

@@ -97,6 +97,24 @@ def test_a_dividend_paid_in_cash_buys_no_shares(evening):
     assert (lines(account), account["equity"]) == ([("place", -500)], approx(50_000))
 
 
+def test_a_resting_order_keeps_its_shares_over_a_dividend(evening):
+    code = "if bar == 1: account.order('A', -500, stop=90)"
+    closes, data = [100, 100, {"close": 96, "dividend": 4}], {"already_adjusted": "nothing"}
+    evening(code, closes[:2], 0, "position,A,500", data=data)
+    account = evening(code, closes, 2000, "position,A,500", data=data)
+    assert lines(account, "stop") == [("modify", -500, 86.4)]
+
+
+def test_a_sale_on_the_ex_date_is_one_fill_and_its_dividend_comes_later(evening):
+    code, sale = "if bar == 1: account.target({})", "sell,A,500,96,0,,2024-01-03"
+    closes, data = [100, 100, {"close": 96, "dividend": 4}, 96], {"already_adjusted": "nothing"}
+    evening(code, closes[:2], 0, "position,A,500", data=data)
+    account = evening(code, closes[:3], 48_000, sale, data=data)
+    assert [each["units"] for each in account["events"] if each["kind"] == "fill"] == [-500]
+    assert {action for action, _ in lines(account)} <= {"cancel"}
+    assert total_return(evening(code, closes, 50_000, sale, data=data)) == approx(0)
+
+
 def test_a_real_roll_keeps_the_number_of_contracts(evening):
     code = "if bar == 0: account.target({'A': 2}); account.protect('A', stop_loss=95)"
     keys = {"instruments": {"A": {"multiplier": 100, "margin": 0.1}}}

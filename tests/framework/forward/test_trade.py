@@ -284,7 +284,7 @@ def test_the_command_prints_the_evening(project):
         assert part in text
     again = CliRunner().invoke(app, ["trade", path, "--csv"])
     assert again.stdout.splitlines()[1].startswith("mine,2024-01-02,place,1,A,-500.0,stop_loss,,")
-    assert "Do not place it twice" in again.stderr
+    assert "Place none twice" in again.stderr
 
 
 def test_the_page_draws_the_record(project, tmp_path):
