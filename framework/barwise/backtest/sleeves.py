@@ -92,15 +92,9 @@ class Sleeve(Simulation):
         return {order.column for order in orders}
 
     def intended_weights(self, bar: int) -> Floats:
-        """The positions together with the orders still waiting, over the equity."""
-        units = self.account.positions
         if self.broker.ruined_at is not None or self.account.equity <= 0:
-            return np.zeros(len(units))
-        for order in self.account.open_orders:
-            units[order.column] += order.units - order.filled
-        instruments = self.broker.portfolio.instruments
-        worth = units * instruments.notionals(self.bars.last_close[bar], bar, slice(None))
-        return np.where(units != 0, worth / self.account.equity, 0.0)
+            return np.zeros(len(self.bars.symbols))
+        return super().intended_weights(bar)
 
     def pass_on_records(self, account: Account) -> None:
         """Under this part's name, but for the tables that the result and the verdict look for."""

@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
-
 from barwise.core.arrays import forward_filled
-from barwise.core.bars import ROLL_GAP, Bars
-from barwise.forward.broker_terms import FACTOR_NOISE, split_ratio
+from barwise.core.bars import Bars
+from barwise.forward.broker_terms import FACTOR_NOISE, has_rolls, split_ratio
 from barwise.simulator.broker import SimulatedBroker
+from barwise.simulator.exits import POSITION_CLOSED
 from barwise.simulator.ledger import Event
 from barwise.simulator.state import AccountState, row_of
 from barwise.trading.orders import AT_MARKET
@@ -39,7 +38,7 @@ def fit_exits(broker: SimulatedBroker, bar: int, column: int, was: float) -> Non
         if not order.reduce_only or order.units * was >= 0:
             continue
         if order.units * units >= 0:
-            broker.cancel(order, bar, "the position was closed")
+            broker.cancel(order, bar, POSITION_CLOSED)
         elif order.covers_position or math.isclose(order.filled - order.units, was):
             order.quantity = order.filled - units
 
@@ -54,7 +53,7 @@ def with_sizes_kept(book: AccountState, bars: Bars, not_split: list[str]) -> Acc
         row = first + 1 if order["kind"] in AT_MARKET else -1
         growth = float(factors[row, column] / factors[first, column])
         is_split = order["symbol"] not in not_split and split_ratio(growth)
-        is_rolled = ROLL_GAP in bars.extras and np.nan_to_num(bars[ROLL_GAP][:, column]).any()
+        is_rolled = has_rolls(bars, column)
         if abs(growth - 1) > FACTOR_NOISE and not (is_split or is_rolled or order["reduce_only"]):
             order = order | {"units": order["filled"] + (order["units"] - order["filled"]) / growth}
         orders.append(order)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from barwise.core.bars import ROLL_GAP
+from barwise.core.bars import ROLL_GAP, Bars
 from barwise.simulator.broker import SimulatedBroker
 from barwise.trading.orders import AT_MARKET, DISTANCES, DUST, TARGET, Order, Percent
 
@@ -29,9 +29,7 @@ class BrokerTerms:
         self._broker, self._cell = broker, (bar, column)
         self._instruments = instruments = broker.ledger.instruments
         self._given = given = broker.config.instruments.get(bars.symbols[column])
-        self.is_contract = bool(given and given.multiplier != 1) or bool(
-            ROLL_GAP in bars.extras and np.nan_to_num(bars[ROLL_GAP][:, column]).any()
-        )
+        self.is_contract = bool(given and given.multiplier != 1) or has_rolls(bars, column)
         self.lot = instruments.lots[column] or (1.0 if self.is_contract else None)
         self.factor = float(instruments.shares(bar, column))
         self.position = broker.ledger.held.get(column, 0.0)
@@ -110,6 +108,10 @@ class BrokerTerms:
             if len(closes) and np.allclose(closes.round(decimals), closes, rtol=1e-11, atol=0):
                 return 10.0**-decimals
         return None
+
+
+def has_rolls(bars: Bars, column: int) -> bool:
+    return ROLL_GAP in bars.extras and bool(np.nan_to_num(bars[ROLL_GAP][:, column]).any())
 
 
 def split_ratio(factor: float) -> float | None:

@@ -3,11 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from barwise.backtest.output_folder import STATE
+from barwise.backtest.transaction import transaction
 from barwise.config.runfile import RunFile
 from barwise.core.errors import BarwiseError
 
@@ -129,15 +130,9 @@ def opened(path: Path) -> Iterator[Record]:
             ignore.write_text("*\n")
     except OSError as error:
         raise BarwiseError(f"{path} cannot be made: {error.strerror}. Check the folder.") from None
+    newer = BarwiseError(f"{path} was written by a newer barwise. Upgrade to use it.")
     try:
-        with closing(sqlite3.connect(path, timeout=WAIT_SECONDS)) as database, database:
-            database.execute("BEGIN IMMEDIATE")
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise BarwiseError(f"{path} was written by a newer barwise. Upgrade to use it.")
-            if version == 0:
-                for statement in (*_TABLES.split(";"), f"PRAGMA user_version = {FORMAT}"):
-                    database.execute(statement)
+        with transaction(path, _TABLES, FORMAT, newer, WAIT_SECONDS) as database:
             yield Record(database)
     except sqlite3.Error as error:
         raise BarwiseError(

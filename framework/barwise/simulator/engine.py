@@ -75,6 +75,15 @@ class Simulation:
         """The account at the last close that a strategy has decided on."""
         return account_state(self.broker, self._next - 1)
 
+    def intended_weights(self, bar: int) -> Floats:
+        """The positions together with the orders still waiting, over the equity."""
+        units = self.account.positions
+        for order in self.account.open_orders:
+            units[order.column] += order.units - order.filled
+        instruments = self.broker.portfolio.instruments
+        worth = units * instruments.notionals(self.bars.last_close[bar], bar, slice(None))
+        return np.divide(worth, self.account.equity, out=np.zeros(len(units)), where=units != 0)
+
     def run(self, ready: PreparedStrategy, until: int | None = None, started: bool = False) -> None:
         """Let a strategy decide on each close not yet run, up to but not on bar `until`.
 

@@ -181,18 +181,9 @@ def _warmed_up(
             return None
     if differing_attributes(strategies[0], strategies[1]):
         return None
-    return ready._replace(strategy=strategies[-1]), _intended_weights(simulation, bar)
-
-
-def _intended_weights(simulation: Simulation, bar: int) -> dict[str, float]:
-    """The positions together with the orders still waiting."""
-    account, bars = simulation.account, simulation.bars
-    units = account.positions
-    for order in account.open_orders:
-        units[order.column] += order.units - order.filled
-    instruments = simulation.broker.portfolio.instruments
-    worth = units * instruments.notionals(bars.last_close[bar], bar, slice(None))
-    return {bars.symbols[c]: float(worth[c] / account.equity) for c in units.nonzero()[0]}
+    weights, symbols = simulation.intended_weights(bar), simulation.bars.symbols
+    held = {symbols[column]: weights.item(column) for column in weights.nonzero()[0]}
+    return ready._replace(strategy=strategies[-1]), held
 
 
 def _row(bars: Bars, fold: Fold, choice: Candidate | None, handover: str) -> dict[str, Any]:

@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from barwise.backtest.output_folder import STATE
+from barwise.backtest.transaction import transaction
 from barwise.core.errors import BarwiseError
 
 # Raise it when a table's columns or their meaning change. Then migrate older journals.
@@ -42,14 +43,8 @@ def opened(folder: Path, writing: bool = True) -> Iterator[sqlite3.Connection]:
         if writing and not path.exists():
             path.parent.mkdir(exist_ok=True)
             path.with_name(".gitignore").write_text("*\n")
-        with closing(sqlite3.connect(path, timeout=WAIT_SECONDS)) as database, database:
-            database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise JournalError(f"{path} was written by a newer barwise. Upgrade to use it")
-            if version == 0:
-                for statement in (*_TABLES.split(";"), f"PRAGMA user_version = {FORMAT}"):
-                    database.execute(statement)
+        newer = JournalError(f"{path} was written by a newer barwise. Upgrade to use it")
+        with transaction(path, _TABLES, FORMAT, newer, WAIT_SECONDS, writing) as database:
             yield database
     except (sqlite3.Error, OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
