@@ -21,3 +21,12 @@ def lines(account, *keys):
 
 def held(account):
     return {symbol: each["units"] for symbol, each in account["positions"].items()}
+
+
+def total_return(account):
+    return account["verdict"]["total_return"]
+
+
+def candle(close, open=None):
+    open = open or close
+    return {"open": open, "high": max(open, close), "low": min(open, close), "close": close}

@@ -1,6 +1,7 @@
 """Taking one account from its stored close to the newest."""
 
 import copy
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from barwise.backtest.context import BacktestContext
@@ -8,21 +9,28 @@ from barwise.config.runfile import BASELINE
 from barwise.core.calendar import PERIODS
 from barwise.forward import memory
 from barwise.forward.account import ForwardAccount
-from barwise.forward.adjusting import with_sizes_kept
 from barwise.forward.bookkeeping import as_reported, bar_rows, event_rows, riskless_returns
 from barwise.forward.changes import context_under, terms_of
 from barwise.forward.corrections import replacing, summary
 from barwise.forward.database import BarRow, EventRow, Memory
+from barwise.forward.dividends import AsTicketed
 from barwise.forward.holdings_checks import refuse_old_statement
 from barwise.forward.limits import cancel_withheld, drop_withheld, exposure
-from barwise.forward.listings import in_use, refuse_late_prices, refuse_unlisted_splits
+from barwise.forward.listings import (
+    in_use,
+    refuse_late_prices,
+    refuse_unlisted_splits,
+    unlisted_splits,
+)
 from barwise.forward.peaks import Peaks, drawdown
 from barwise.forward.reconciliation import StatementBroker
 from barwise.forward.resumed import Resumed, due_bars, in_cash, revalued
 from barwise.forward.signals import newest_forecasts, warnings_since
 from barwise.forward.stored import Real, Stored, is_withheld
 from barwise.forward.ticket import Line, Standing, ticket
+from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.engine import PreparedStrategy
+from barwise.simulator.history import History
 from barwise.simulator.state import AccountState, row_of
 from barwise.trading.strategy import Strategy
 
@@ -76,8 +84,7 @@ def advance(
     if type(ready.strategy).on_fill is not Strategy.on_fill:
         decided |= set(history.fills["bar"].tolist())
     if stored:
-        rates = riskless_returns(context, history.first)
-        rows = bar_rows(history, account.rows[-1].equity, rates, decided, was_in_time)
+        rows = _new_rows(account, context, broker, history, decided, was_in_time)
         rows[-1] = rows[-1]._replace(late=rows[-1].late and not is_in_time)
     else:
         time, equity = str(bars.time[last]), float(history.equity[-1])
@@ -131,6 +138,28 @@ def advance(
     return Advanced(now, Memory(kept, at_start), rows, events)
 
 
+def _new_rows(
+    account: ForwardAccount,
+    context: BacktestContext,
+    broker: SimulatedBroker,
+    history: History,
+    decided: set[int],
+    counts: bool,
+) -> list[BarRow]:
+    """`counts` is whether the last earlier decision was in time."""
+    bars, first = history.bars, history.first
+    rates = riskless_returns(context, first)
+    owed = broker.owed if isinstance(broker, StatementBroker) else {}
+    rows = bar_rows(history, account.rows[-1].equity, rates, decided, counts, owed)
+    if account.label == BASELINE:  # a split that the data lacks would be a false loss
+        held = _stocks(account, (bars.symbols[column] for column in broker.ledger.held))
+        doubted = {bar for bar, _ in unlisted_splits(bars, first, account.settings, held)}
+        return [row._replace(counted=bar not in doubted) for bar, row in enumerate(rows, first + 1)]
+    if "code" in account.edits:  # it may have been edited to fit the bars that were skipped
+        rows[1:] = [row._replace(counted=False) for row in rows[1:]]
+    return rows
+
+
 def _as_ticketed(account: ForwardAccount, notes: list[str]) -> tuple[BacktestContext, bool]:
     """The settings under which the last ticket fills, and whether its bars count.
 
@@ -155,9 +184,13 @@ def _refuse_doubtful_prices(account: ForwardAccount, book: AccountState) -> None
         weights = stored["report"]["positions"]
         symbols = {s for s, own in weights.items() if abs(own["weight"]) > MIN_NAIVE_WEIGHT}
     if stored:
-        first, terms = row_of(context.bars, stored["book"]["time"]), context.config.instruments
-        stocks = {s for s in symbols if s not in terms or terms[s].multiplier == 1}
-        refuse_unlisted_splits(context.bars, first, account.settings, stocks)
+        first = row_of(context.bars, stored["book"]["time"])
+        refuse_unlisted_splits(context.bars, first, account.settings, _stocks(account, symbols))
+
+
+def _stocks(account: ForwardAccount, symbols: Iterable[str]) -> set[str]:
+    terms = account.context.config.instruments
+    return {symbol for symbol in symbols if symbol not in terms or terms[symbol].multiplier == 1}
 
 
 def _resume(
@@ -179,8 +212,9 @@ def _resume(
     if not statement:
         return resumed(book, account.broker_type), before
     book["is_called"] = book["is_ruined"] = False
-    book = with_sizes_kept(book, context.bars, account.settings.not_split)
-    expected = resumed(book, account.broker_type, False)
+    expected = resumed(book, AsTicketed, False)
+    assert isinstance(expected.broker, AsTicketed)
+    expected.broker.keep_shares(expected.first, account.settings.not_split)
     expected.run(PreparedStrategy(Strategy(), account.label))
     earlier = stored and stored["real"]
     booked = copy.deepcopy(earlier["booked"]) if earlier else None
@@ -238,7 +272,9 @@ def _run(
 
 def _statement_notes(broker: StatementBroker) -> list[str]:
     if abs(broker.unexplained) < 0.005:
-        return broker.reported.notes
+        owed = broker.owed[len(broker.bars) - 1]
+        note = f"The equity includes {owed:+,.2f} of dividends that the cash does not show yet."
+        return broker.reported.notes + [note] * (abs(owed) >= 0.005)
     return [
         f"The first holdings have {broker.unexplained:+,.2f} that the paper account lacks. That is "
         "taken for money paid in or out, and the bar does not count in the verdict."

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from barwise.forward.dividends import CashDividends
 from barwise.forward.reported import Trade
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.matching import Resting
@@ -12,24 +13,29 @@ from barwise.trading.orders import AT_MARKET, MARKET_ON_CLOSE, Order
 REBOUND = 0.02  # the most by which a stop fills better than its price, relatively
 
 
-def could_fill(broker: SimulatedBroker, order: Order, trade: Trade) -> bool:
-    """Whether the bar reached the order's price, and the fill is near it."""
+def could_fill(broker: CashDividends, order: Order, trade: Trade) -> bool:
+    """Whether the bar reached the order's price, and the fill is near it.
+
+    The price is that of the ticket, which a dividend since then has not lowered.
+    """
     if order.kind in AT_MARKET:
         return True
     side, bar, column = math.copysign(1, order.units), trade.bar, trade.column
     traded = abs(trade.price - broker.ledger.instruments.shift(bar, column))
-    if order.limit is not None and side * (trade.price - order.limit) > traded * 1e-3:
+    growth = float(broker.growth(bar, column))
+    if order.limit is not None and side * (trade.price - order.limit * growth) > traded * 1e-3:
         return False
     stop = order.stop if order.bar >= bar else broker.stop_level(order, bar - 1) or order.stop
     if stop is None:
         return True
+    stop *= growth
     extreme = (broker.bars.high if side > 0 else broker.bars.low).item(bar, column)
     if not broker.bars.high[bar, column] > broker.bars.low[bar, column]:  # closes tell no more
         extreme = side * max(side * broker.ledger.marks[bar, column], side * trade.price)
     return side * extreme >= side * stop and side * (stop - trade.price) <= REBOUND * traded
 
 
-def touched_price(broker: SimulatedBroker, order: Order, rows: slice) -> float | None:
+def touched_price(broker: CashDividends, order: Order, rows: slice) -> float | None:
     """The price of an order that these bars reached, although the simulator did not fill it."""
     bars, side, column = broker.bars, math.copysign(1, order.units), order.column
     if order.kind in AT_MARKET:
@@ -37,13 +43,15 @@ def touched_price(broker: SimulatedBroker, order: Order, rows: slice) -> float |
         return price
     if order.trail is not None:  # the best price may have come after the worst
         return None
-    best, worst = (side * table[rows, column] for table in (bars.low, bars.high)[:: int(side)])
+    growth = broker.growth(np.arange(len(bars))[rows], column)
+    tables = (bars.low, bars.high)[:: int(side)]
+    best, worst = (side * table[rows, column] / growth for table in tables)
     if order.stop is not None and not np.any(worst >= side * order.stop):
         return None
     if order.limit is not None and not np.any(best <= side * order.limit):
         return None
     level: float = order.stop if order.limit is None else order.limit
-    return level
+    return level * float(broker.growth(len(bars) - 1, column))
 
 
 def trailed_stop(

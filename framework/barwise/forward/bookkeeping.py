@@ -1,6 +1,6 @@
 """An evening's simulation as rows for the record."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -15,12 +15,18 @@ from barwise.simulator.ledger import FILL, Event
 
 
 def bar_rows(
-    history: History, equity: float, risk_free: Floats, decided: Collection[int], in_time: bool
+    history: History,
+    equity: float,
+    risk_free: Floats,
+    decided: Collection[int],
+    in_time: bool,
+    owed: Mapping[int, float],
 ) -> list[BarRow]:
     """A row for each bar after the stored close, at which the account had `equity`.
 
     The strategy `decided` on some bars. None counts that follows a late decision, and only the
-    newest can be in time. `in_time` is whether the last earlier one was.
+    newest can be in time. `in_time` is whether the last earlier one was. `owed` has, by bar, the
+    dividends that belong to the equity and are not in the cash.
     """
     first, fills, count = history.first, history.fills, len(history.equity)
 
@@ -35,6 +41,7 @@ def bar_rows(
     rows = []
     for step, after in enumerate(history.equity.tolist()[1:], 1):
         bar = first + step
+        after += owed.get(bar, 0.0)
         in_time = in_time and bar - 1 not in decided
         gain = (after - flows[step]) / equity - 1 if equity > 0 else 0.0
         time, rate, cost = str(history.bars.time[bar]), risk_free.item(step - 1), costs[step]

@@ -10,7 +10,7 @@ from barwise.data.wording import listed
 from barwise.forward.broker_terms import split_ratio
 from barwise.simulator.broker import SimulatedBroker
 
-MAX_UNEXPLAINED = 0.02  # of the equity; less is taken for fees, interest and dividends
+MAX_UNEXPLAINED = 0.02  # of the equity; less is taken for a loss, or for money paid in
 MIN_SPLIT = 1.2
 
 
@@ -24,16 +24,6 @@ def refuse_old_statement(
             "positions are expected by now. Bring them up to date, or save the file again "
             "if nothing has changed."
         )
-
-
-def without_dividends(
-    surplus: float, due: float, income: float, equity: float
-) -> tuple[float, float]:
-    """The surplus that dividends do not explain, and those still `due`, since they come late."""
-    due -= sorted((0.0, income, due))[1]
-    paid = sorted((0.0, surplus, due))[1]
-    # A small rest needs no allowance, and may be tax that was withheld.
-    return surplus - paid, (due - paid) * (abs(due - paid) > MAX_UNEXPLAINED * abs(equity) / 2)
 
 
 def refuse_unexplained_cash(surplus: float, equity: float, unlisted: Collection[str]) -> None:

@@ -14,21 +14,20 @@ SAME_SIZE = 0.02  # sizes this close, relatively, are those of one order
 
 
 class Simulated(NamedTuple):
-    """A fill of the simulator. `cost` is the fee and the slippage of one unit."""
+    """A fill of the simulator. `market` is its price before slippage."""
 
     trade: Trade
     order: Order
     market: float
-    cost: float
 
 
 def simulated_fills(broker: SimulatedBroker) -> list[Simulated]:
     found, point_value = [], broker.ledger.instruments.point_value
     for kind, column, bar, id, units, paid, _, fee, slip, *_ in broker.ledger.events().tolist():
         if kind == FILL:
-            trade, cost = Trade(bar, column, units, paid, fee, id), (fee + slip) / abs(units)
+            trade = Trade(bar, column, units, paid, fee, id)
             market = paid - slip / units / point_value(bar, column)
-            found.append(Simulated(trade, broker.orders[id], market, cost))
+            found.append(Simulated(trade, broker.orders[id], market))
     return found
 
 
@@ -38,15 +37,16 @@ def inferred_fills(
     """Those that lead from the `ledger` to the reported positions, and to `cash`.
 
     An entry and its exit leave a position as it was, so only the cash tells of them.
+    They are in the newest bar's units.
     """
     listed, unlisted = defaultdict[int, list[Trade]](list), defaultdict[int, list[Simulated]](list)
     for trade in reported.trades:
-        listed[trade.column].append(trade)
+        listed[trade.column].append(reported.at_end(trade))
     for fill in simulated:
-        unlisted[fill.trade.column].append(fill)
+        unlisted[fill.trade.column].append(fill._replace(trade=reported.at_end(fill.trade)))
     sure, doubtful = [], []
     for column, fills in unlisted.items():
-        change = reported.units(column) - ledger.held.get(column, 0.0)
+        change = reported.units(column) - reported.held_before(column)
         change -= sum(trade.units for trade in listed[column])
         shown, round_trip = _leading_to(change, _without(fills, listed[column]))
         sure += shown
@@ -64,9 +64,11 @@ def inferred_fills(
         )
 
     stocks = {c: reported.units(c) for c in list(reported.shares) if not instruments.is_future[c]}
-    surplus = instruments.equity(last, cash, stocks, ledger.marks) - ledger.equity(last)
+    before = {column: reported.held_before(column) for column in ledger.held}
+    surplus = instruments.equity(last, cash, stocks, ledger.marks)
+    surplus -= instruments.equity(last, ledger.cash, before, ledger.marks)
     surplus -= sum(reported.deposits.values()) + sum(reported.income.values())
-    surplus -= gain([*reported.trades, *(fill.trade for fill in sure)])
+    surplus -= gain([*map(reported.at_end, reported.trades), *(fill.trade for fill in sure)])
     gains = [gain(fill.trade for fill in fills) for fills in doubtful]
     if abs(surplus - sum(gains)) <= abs(surplus):  # from whichever end is nearer
         surplus, taken = surplus - sum(gains), [True] * len(gains)

@@ -15,6 +15,7 @@ from barwise.trading.orders import AT_MARKET, FORCED, STOP_LOSS, TAKE_PROFIT, Or
 
 _BRACKET = ("stop_loss", "take_profit", "trailing_stop_loss")
 _DROPPED = "held back by a limit"
+WENT_OUT = "it went out before the release"
 
 
 class Exposure(TypedDict):
@@ -100,16 +101,19 @@ def passing(lines: list[Line], found: Exposure) -> list[Line]:
 
 
 def released(lines: list[Line], found: Exposure) -> list[Line]:
-    """The whole ticket, which says what of it went out before."""
+    """What is left to do of a ticket, once the part that was not held back is carried out."""
     gone, out = {line["id"]: line for line in passing(lines, found)}, []
     for line in lines:
-        if (earlier := gone.get(line["id"])) and earlier["action"] == "place":
-            again = f"{earlier['units']:+,.12g} went out before: do not place that twice"
-            out.append(line | {"reason": again})
-        elif earlier and earlier["action"] != line["action"]:
+        earlier = gone.get(line["id"])
+        if earlier and earlier["action"] == "cancel" != line["action"]:
             out.append(line | {"action": "place", "reason": "it was cancelled while held back"})
-        else:
+        elif not earlier or line["action"] != "place":
             out.append(line)
+        elif rest := tidy(line["units"] - earlier["units"]):
+            reason = f"the rest: {earlier['units']:+,.12g} went out before"
+            out.append(line | {"units": rest, "reason": reason})
+        else:
+            out.append(line | {"action": "keep", "reason": WENT_OUT})
     return out
 
 

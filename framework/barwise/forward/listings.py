@@ -68,10 +68,10 @@ def refuse_late_prices(
         )
 
 
-def refuse_unlisted_splits(
+def unlisted_splits(
     bars: Bars, first: int, settings: ForwardSettings, symbols: Collection[str]
-) -> None:
-    """Booked as a price move, a split would set off stops and stay in the record for good."""
+) -> list[tuple[int, str]]:
+    """The recent bars after `first` on which one of the symbols jumps as in a split."""
     doubted, first = set(symbols) - set(settings.not_split), max(first, len(bars) - 1 - SPLIT_BARS)
     columns = [column for column, symbol in enumerate(bars.symbols) if symbol in doubted]
     ratios = np.array([*SPLITS, *(1 / ratio for ratio in SPLITS if ratio >= 2)])
@@ -82,8 +82,16 @@ def refuse_unlisted_splits(
             abs(table[first + 1 :, columns, np.newaxis] * ratios / before - 1)
             for table in (bars.open, bars.close)
         )
-    for step, index, _ in np.argwhere((at_open < margins) & (at_close < 2 * margins)):
-        symbol, day = bars.symbols[columns[index]], show_time(bars.local_time[first + 1 + step])
+    jumps = np.argwhere((at_open < margins) & (at_close < 2 * margins)).tolist()
+    return [(first + 1 + step, bars.symbols[columns[index]]) for step, index, _ in jumps]
+
+
+def refuse_unlisted_splits(
+    bars: Bars, first: int, settings: ForwardSettings, symbols: Collection[str]
+) -> None:
+    """Booked as a price move, a split would set off stops and stay in the record for good."""
+    for bar, symbol in unlisted_splits(bars, first, settings, symbols):
+        day = show_time(bars.local_time[bar])
         raise DataError(
             f"{symbol} jumps on {day} as in a split, and the data lists none. Nothing was recorded "
             "or ordered. Call again once the data has the split, or if the move is real with "

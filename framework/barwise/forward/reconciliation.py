@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from barwise.forward import cash
 from barwise.forward.adjusting import fit_exits, set_position
 from barwise.forward.attribution import could_fill, touched_price, trailed_stop
 from barwise.forward.broker_terms import FACTOR_NOISE, BrokerTerms, split_ratio
-from barwise.forward.contracts import WholeContracts
+from barwise.forward.dividends import CashDividends
+from barwise.forward.funding import waits_for_sale
 from barwise.forward.holdings_checks import (
     refuse_half_told_split,
     refuse_unexplained_cash,
-    without_dividends,
 )
 from barwise.forward.inference import SAME_SIZE, Simulated, inferred_fills, simulated_fills
-from barwise.forward.reported import LATE_BARS, Booked, Reported, Trade
+from barwise.forward.reported import LATE_BARS, Booked, Reported, Trade, nothing_booked
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.ledger import Event
 from barwise.simulator.listings import membership_exits
@@ -24,13 +25,14 @@ from barwise.trading.orders import AT_MARKET, EXPIRED, FILLED, MARKET, OPEN, SHR
 from barwise.trading.statement import Statement
 
 
-class StatementBroker(WholeContracts):
+class StatementBroker(CashDividends):
     """Call `expect` before the run.
 
     Attributes:
         differences: Where the statement departs from the simulator's account.
         costs_by_bar: The real and the simulated costs of the fills that have both.
         unexplained: The money by which an account's first statement departs from it.
+        owed: By bar, the dividends that are due and not yet paid.
     """
 
     def expect(
@@ -48,11 +50,9 @@ class StatementBroker(WholeContracts):
         last = len(self.bars) - 1
         self.costs_by_bar: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])
         self.unexplained, self._is_first = 0.0, booked is None
-        self._first, self._cash, self._not_split = first, statement.cash, not_split
-        since = str(self.bars.time[first])
-        booked = booked or Booked(
-            since=since, shares={}, deposits={}, income={}, owed=[], unpaid=0.0, lapsed=[]
-        )
+        self._cash, self._not_split = statement.cash, not_split
+        self.keep_shares(first, not_split)
+        booked = booked or nothing_booked(str(self.bars.time[first]))
         self.reported: Reported = Reported(statement, self, first, booked)
         reported = self.reported
         self._lapsed = [self.orders[own["id"]] for _, own in booked["lapsed"]]
@@ -62,10 +62,13 @@ class StatementBroker(WholeContracts):
         simulated = simulated_fills(expected)
         self._simulated = {fill.order.id: fill for fill in reversed(simulated)}
         self._unlisted: set[str] = set()
-        self._dividends, self._held_before = 0.0, dict(self.ledger.held)
+        self._noise = 0.0  # by how much prices that the statement does not give may be off
+        self._held_before = dict(self.ledger.held)
+        self.owed = {first: sum(amount for _, amount in booked["dividends"])}
         self._listed: defaultdict[int, list[Trade]] = defaultdict(list)
         for trade in reported.trades:
             self._listed[max(trade.bar, first + 1)].append(trade)
+        self._listed_units: defaultdict[tuple[int, int], float] = defaultdict(float)
         self._inferred: defaultdict[int, list[Simulated]] = defaultdict(list)
         owed = [amount for bar, amount in sorted(self.deposits.items()) if bar > first]
         booked["owed"] = owed or booked["owed"]
@@ -78,6 +81,11 @@ class StatementBroker(WholeContracts):
 
     def step(self, bar: int) -> None:
         if bar > self._first:
+            self.go_ex_dividend(bar)
+            if accrued := self.accrued[bar]:
+                self.reported.booked["dividends"].append((str(self.bars.time[bar]), accrued))
+            owed = self.owed[bar - 1] + accrued
+            self.owed[bar] = owed - cash.within(self.reported.income[bar], owed)
             waiting = [fill for fill in self._inferred[bar] if not self._book_inferred(fill)]
             self._book_listed(bar, self._listed[bar])
             for fill in waiting:  # the exit of an entry that is listed
@@ -120,6 +128,8 @@ class StatementBroker(WholeContracts):
 
     def _book_inferred(self, fill: Simulated) -> bool:
         trade, model = fill.trade, fill.order
+        ratio = self.reported.at_end(trade).units / trade.units
+        trade = trade._replace(units=trade.units / ratio, price=trade.price * ratio)
         for order in self._waiting(trade.column, trade.units):
             is_new_exit = not {order.id, model.id} & self._ticketed
             if (order.parent, order.kind) == (model.parent, model.kind) and (
@@ -180,19 +190,35 @@ class StatementBroker(WholeContracts):
         share = (order.units - order.filled) / trade.units
         share = 1.0 if named or share > 1 - SAME_SIZE else share
         part = trade._replace(units=trade.units * share, fee=trade.fee * share)
-        self._book(bar, order, part)
         if order.id in self._ticketed and (simulated := self._simulated.get(order.id)):
-            points = part.units * (part.price - simulated.market)
-            self.costs_by_bar[bar][0] += points * self.ledger.instruments.point_value(bar, column)
-            self.costs_by_bar[bar][0] += part.fee
-            self.costs_by_bar[bar][1] += simulated.cost * abs(part.units)
+            self._compare_costs(bar, order, part, simulated.market)
+        self._book(bar, order, part)
         rest = trade._replace(units=trade.units - part.units, fee=trade.fee - part.fee)
         return self._book_to_orders(bar, rest) if share < 1 else None
 
+    def _compare_costs(self, bar: int, order: Order, part: Trade, market: float) -> None:
+        """The simulator charges an order's parts of one bar as one fill."""
+
+        def cost(units: float) -> float:
+            return (
+                sum(self.costs.quote(bar, order.column, units, market, order)[1:]) if units else 0
+            )
+
+        before = self._listed_units[bar, order.id]
+        self._listed_units[bar, order.id] += part.units
+        point_value = self.ledger.instruments.point_value(bar, order.column)
+        self.costs_by_bar[bar][0] += part.units * (part.price - market) * point_value + part.fee
+        self.costs_by_bar[bar][1] += cost(before + part.units) - cost(before)
+
     def _book_unlisted(self, bar: int, order: Order, trade: Trade) -> None:
-        self._unlisted.add(order.symbol)
-        self.reported.note_unlisted(trade.bar, trade.column, trade.units)
+        self._note_unlisted(trade)
         self._book(bar, order, trade)
+
+    def _note_unlisted(self, trade: Trade) -> None:
+        bar, column, units, price, fee, _ = trade
+        self._unlisted.add(self.bars.symbols[column])
+        self.reported.note_unlisted(bar, column, units)
+        self._noise += fee + cash.price_noise(self.ledger, self._first, column, units, price)
 
     def _book(self, bar: int, order: Order, trade: Trade) -> None:
         position = self.ledger.held.get(order.column, 0.0)
@@ -216,16 +242,16 @@ class StatementBroker(WholeContracts):
             self._match_position(bar, column, self.reported.units(column))
         self._take_owed_deposits(bar)
         surplus = self._cash - ledger.settled_cash(bar)
-        ledger.charge(bar, Event.HOLDING, -surplus)
         if self._is_first:
-            self.unexplained = surplus
+            self.unexplained, self.reported.booked["dividends"] = surplus, []
         else:
-            booked, equity = self.reported.booked, ledger.equity(bar)
-            income, due = sum(self.reported.income.values()), booked["unpaid"] + self._dividends
-            surplus, booked["unpaid"] = without_dividends(
-                surplus + self._dividends, due, income, equity
-            )
-            refuse_unexplained_cash(surplus, equity, self._unlisted)
+            noise = self._noise + cash.mark_noise(ledger, bar)
+            deposit, rest = cash.paid_in(surplus, noise, self.reported, self.bars.time[bar])
+            refuse_unexplained_cash(rest, ledger.equity(bar) + surplus, self._unlisted)
+            if deposit:
+                ledger.deposit(bar, deposit)
+        ledger.charge(bar, Event.HOLDING, ledger.settled_cash(bar) - self._cash)
+        self.owed[bar] = sum(amount for _, amount in self.reported.booked["dividends"])
         self._end_orders(bar)
 
     def _match_position(self, bar: int, column: int, units: float) -> None:
@@ -234,12 +260,14 @@ class StatementBroker(WholeContracts):
         if math.isclose(units, held.get(column, 0.0)):
             return
         then, now = (float(self.ledger.instruments.shares(b, column)) for b in (self._first, bar))
-        # A dividend in cash, or a roll, keeps the number that the simulator would change.
+        # A broker may reinvest a dividend, and a roll keeps a number that the simulator changes.
         may_be_split = symbol not in self._not_split
         paid_out = 0.0 if may_be_split and split_ratio(now / then) else abs(now / then - 1)
         paid_on = max(abs(units), abs(self._held_before.get(column, 0.0)))  # even if sold since
         untraded = (paid_out * 1.1 + FACTOR_NOISE) * paid_on
         change = units - held.get(column, 0.0)
+        if (growth := self.growth(bar, column)) > 1 and change * held.get(column, 0.0) <= 0:
+            untraded = (abs(now / then / growth - 1) * 1.1 + FACTOR_NOISE) * paid_on
         is_dividend = paid_out > FACTOR_NOISE and abs(change) <= untraded
         orders = (*self._waiting(column, change), *self._lapsed_on(column, change))
         for order in () if is_dividend else orders:
@@ -253,21 +281,18 @@ class StatementBroker(WholeContracts):
         if math.isclose(units, held.get(column, 0.0)):
             return
         change = units - held.get(column, 0.0)
-        is_traded = abs(change) > untraded
+        is_traded, close = abs(change) > untraded, self.ledger.marks[bar, column]
         if not self._is_first:
             if may_be_split:
                 refuse_half_told_split(self, self._first, column, units)
             if is_traded:
-                self._unlisted.add(symbol)
-                self.reported.note_unlisted(bar, column, change)
+                self._note_unlisted(Trade(bar, column, change, close, 0.0, None))
                 self.reported.notes.append(
                     f"No order or fill explains {change * now:+,.7g} {symbol}. It is taken for a "
                     "trade by hand at the close. If an order filled, list that and call again."
                 )
-        if not is_traded and not self.ledger.instruments.is_future[column]:
-            self._dividends -= self.ledger.instruments.value(
-                bar, column, change, self.ledger.marks[bar, column]
-            )
+        if not is_traded and growth == 1:
+            self._noise += abs(self.ledger.instruments.notional(bar, column, change, close))
         set_position(self, bar, column, units)
 
     def _take_owed_deposits(self, bar: int) -> None:
@@ -292,6 +317,8 @@ class StatementBroker(WholeContracts):
             elif self._delisted[order.column] <= bar:
                 self.cancel(order, bar, "the symbol was delisted")
             elif order.kind in AT_MARKET and order.id in self._ticketed and had_a_bar:
+                if waits_for_sale(self, self._first, order):
+                    continue
                 if order.filled:
                     order.end(SHRUNK, "the holdings show only a part of it")
                 self.cancel(order, bar, "the holdings do not show it as filled")

@@ -13,6 +13,7 @@ from barwise.core.errors import DataError, suggest
 from barwise.data.membership import symbol_columns
 from barwise.forward.broker_terms import BrokerTerms
 from barwise.forward.clock import closing_times
+from barwise.forward.dividends import CashDividends
 from barwise.simulator.broker import SimulatedBroker
 from barwise.trading.statement import ReportedFill, Statement
 
@@ -27,8 +28,30 @@ class Booked(TypedDict):
     deposits: dict[str, float]
     income: dict[str, float]
     owed: list[float]  # the run file's deposits that have not shown yet
-    unpaid: float  # dividends that have not shown yet
+    dividends: list[tuple[str, float]]  # those that have not shown yet, each with its ex-date
+    unexplained: list[tuple[str, float, float]]  # cash that was taken for profit, and for a deposit
     lapsed: list[tuple[str, dict[str, Any]]]  # entries that ended unfilled, each with when
+
+
+def nothing_booked(since: str) -> Booked:
+    return Booked(
+        since=since,
+        shares={},
+        deposits={},
+        income={},
+        owed=[],
+        dividends=[],
+        unexplained=[],
+        lapsed=[],
+    )
+
+
+class LateRow(NamedTuple):
+    """A deposit or an income of a bar that was booked without it."""
+
+    time: str
+    amount: float
+    is_deposit: bool
 
 
 class Trade(NamedTuple):
@@ -53,10 +76,11 @@ class Reported:
     """
 
     def __init__(
-        self, statement: Statement, broker: SimulatedBroker, first: int, booked: Booked
+        self, statement: Statement, broker: CashDividends, first: int, booked: Booked
     ) -> None:
         self._broker, self._first, self.booked = broker, first, booked
         self.notes: list[str] = []
+        self.late: list[LateRow] = []
         bars = broker.bars
         self.shares: defaultdict[int, float] = defaultdict(float)
         for symbol, shares in statement.positions.items():
@@ -71,6 +95,17 @@ class Reported:
         """What is really held."""
         last = len(self._broker.bars) - 1
         return self.shares[column] / float(self._broker.ledger.instruments.shares(last, column))
+
+    def at_end(self, trade: Trade) -> Trade:
+        """In the newest bar's units, in which a share is less by the dividends since."""
+        growth, last = self._broker.growth, len(self._broker.bars) - 1
+        ratio = float(growth(trade.bar, trade.column) / growth(last, trade.column))
+        return trade._replace(units=trade.units * ratio, price=trade.price / ratio)
+
+    def held_before(self, column: int) -> float:
+        """The position at the last ticket, in the newest bar's units. Ask before the run."""
+        units = self._broker.ledger.held.get(column, 0.0)
+        return self.at_end(Trade(self._first, column, units, 0.0, 0.0, None)).units
 
     def differences(self, expected: SimulatedBroker, cash: float) -> list[dict[str, Any]]:
         """Where the statement departs from an account that has reached the newest close."""
@@ -108,6 +143,7 @@ class Reported:
                 booked[time_of_bar] = total
                 new[max(bar, self._first + 1)] += amount
                 if bar <= self._first:
+                    self.late.append(LateRow(time_of_bar, amount, name == "deposit"))
                     day = show_time(bars.local_time[bar])
                     self.notes.append(f"The {name} of {amount:+,.2f} on {day} is booked only now.")
         return new
@@ -159,10 +195,10 @@ class Reported:
 
     def _shown(self, trades: list[Trade]) -> list[Trade]:
         """A fill that is listed late is news only if the position still lacks it."""
-        held, known = self._broker.ledger.held, set()
+        known = set()
         for column in {trade.column for trade in trades if trade.bar <= self._first}:
-            own = [trade for trade in trades if trade.column == column]
-            lacking = self.units(column) - held.get(column, 0.0) - sum(t.units for t in own)
+            own = [self.at_end(trade) for trade in trades if trade.column == column]
+            lacking = self.units(column) - self.held_before(column) - sum(t.units for t in own)
             without = lacking + sum(t.units for t in own if t.bar <= self._first)
             if abs(without) < abs(lacking) and not math.isclose(without, lacking):
                 known.add(column)

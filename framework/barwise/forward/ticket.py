@@ -11,6 +11,7 @@ from barwise.core.bars import ROLL_GAP
 from barwise.core.calendar import on_clock, show_time
 from barwise.forward.broker_terms import FACTOR_NOISE, BrokerTerms, tidy
 from barwise.forward.clock import time_after
+from barwise.forward.funding import UNFUNDED, cut_to_funds
 from barwise.simulator import forced
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.state import row_of
@@ -46,6 +47,7 @@ def standing(broker: SimulatedBroker, bar: int) -> Standing:
     working = broker.working_orders()
     lines = {order: _line(broker, bar, order) for order in working}
     _cap_exits(broker, bar, lines)
+    cut_to_funds(broker, bar, lines)
     ids = {order.id for order in working if lines[order]["units"]}
     for order, other in _linked_exits([order for order in working if order.id in ids]):
         lines[order]["oco"] = str(other.id)
@@ -67,10 +69,10 @@ def ticket(
     bars, ledger, bar = broker.bars, broker.ledger, len(broker.bars) - 1
     if broker.is_called:
         forced.call_margin(broker, bar)
-    now, old = standing(broker, bar), before["orders"] if before else {}
+    now, old = standing(broker, bar), still_open(broker, before["orders"]) if before else {}
     orders = [
         {"action": "cancel"} | line | {"reason": _why_gone(broker.orders.get(int(id)))}
-        for id, line in still_open(broker, old).items()
+        for id, line in old.items()
         if id not in now["orders"]
     ]
     rolls, notes = _since(broker, before, is_real) if before else ([], [])
@@ -108,7 +110,8 @@ def still_open(broker: SimulatedBroker, lines: dict[str, Line]) -> dict[str, Lin
     return {
         id: line
         for id, line in lines.items()
-        if (order := broker.orders.get(int(id))) is None or order.status is not FILLED
+        if (order := broker.orders.get(int(id))) is None
+        or not (order.status is FILLED or (order.filled and line.get("reason") == UNFUNDED))
     }
 
 

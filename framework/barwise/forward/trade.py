@@ -22,7 +22,7 @@ from barwise.forward.basis import Continued, continued
 from barwise.forward.bookkeeping import riskless_returns
 from barwise.forward.corrections import refuse_newer_holdings, summary
 from barwise.forward.database import Memory, Record, opened, record_path
-from barwise.forward.limits import breaches, passing, released
+from barwise.forward.limits import WENT_OUT, breaches, passing, released
 from barwise.forward.listings import delistings, in_use, refuse_unknown_symbols, silence_notes
 from barwise.forward.stored import Stored, is_withheld
 from barwise.forward.verdict import Expectation, expectation, verdict
@@ -164,6 +164,9 @@ def _undo_if_corrected(
         return None
     lines = state["report"]["orders"]
     lines = lines if state["is_released"] else passing(lines, state["exposure"])
+    lines = [
+        line | {"action": "place"} if line.get("reason") == WENT_OUT else line for line in lines
+    ]
     if not clock.is_shut(bars, now):
         refuse_newer_holdings(state["real"]["summary"], summary(statement), lines)
     record.undo()

@@ -72,8 +72,8 @@ def verdict(
 ) -> dict[str, Any]:
     """`rows` begin with the opening. Sharpe ratios are yearly."""
     rival = {row.time: row.gain for row in naive[1:]}
-    rows = rows[1:]
-    counted = [row for row in rows if row.counted and row.time in rival]
+    rows, sure = rows[1:], {row.time for row in naive if row.counted}
+    counted = [row for row in rows if row.counted and row.time in sure]
     mine = np.array([row.gain - row.risk_free for row in counted])
     theirs = np.array([rival[row.time] - row.risk_free for row in counted])
     outcome, difference, interval = "too early", None, None

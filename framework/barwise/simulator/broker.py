@@ -95,6 +95,12 @@ class SimulatedBroker:
         self._events = sorted(events, key=lambda event: event[:2], reverse=True)
         self.due = self._events[-1][0] if events else NEVER
 
+    def schedule(self, bar: int, event: Callable[[int], None]) -> None:
+        """Have `event` called first of all on a bar that is still to come."""
+        self._events.append((bar, "", event))
+        self._events.sort(key=lambda event: event[:2], reverse=True)
+        self.due = min(self.due, bar)
+
     def new_order(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
         id = self.next_id
         self.next_id = id + 1

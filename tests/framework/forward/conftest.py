@@ -1,8 +1,11 @@
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from barwise.config.runfile import RunFile
+from barwise.forward.trade import trade
 from helpers import weekdays
 
 
@@ -36,3 +39,21 @@ def project(tmp_path):
         return RunFile.read(tmp_path / "run.yaml")
 
     return write
+
+
+@pytest.fixture
+def evening(project):
+    """A real account. Each row of the holdings is type,symbol,units,price,fee,order,date."""
+
+    def call(code, closes, cash, *rows, forward=None, hours=25, **keys):
+        header = "type,symbol,units,price,fee,order,date"
+        Path("holdings.csv").write_text("\n".join([header, f"cash,,{cash}", *rows]))
+        broker = {"use": "manual", "holdings": "holdings.csv"}
+        prices = closes if isinstance(closes, dict) else {"A": closes}
+        run_file = project(
+            code, prices, forward={"broker": broker} | (forward or {}), lot=1, **keys
+        )
+        now = weekdays(len(prices["A"]))[-1] + np.timedelta64(hours, "h")
+        return trade(run_file, now).report["strategies"]["mine"]
+
+    return call

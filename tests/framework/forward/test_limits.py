@@ -78,3 +78,25 @@ def test_a_held_back_ticket_counts_only_if_it_is_released_in_time(project, relea
         evening(project(BUY, {"A": [100]}), f"2024-01-02{released}")
     account = mine(project(BUY, {"A": [100] * 2}), "2024-01-03T00:30")
     assert (bool(held(account)), account["verdict"]["counted_bars"]) == (bool(released), counted)
+
+
+def test_a_release_has_only_what_did_not_go_out(project):
+    code = """if bar == 0: account.order('A', 100); account.order('B', 100)
+if bar == 1: account.order('A', -400); account.order('B', -100)"""
+    prices, limits = {"A": [100] * 2, "B": [100] * 2}, {"max_order": 20_000}
+    evening(project(code, {"A": [100], "B": [100]}, forward=limits))
+    assert lines(mine(project(code, prices, forward=limits))) == [("place", -100)] * 2
+    for _ in ("the release", "a repeated call"):
+        assert lines(mine(project(code, prices))) == [("place", -300), ("keep", -100)]
+
+
+def test_on_paper_too_a_halted_position_pays_for_nothing(project):
+    code = "if bar in (0, 2): account.target({'A': 0.9} if bar == 0 else {'B': 0.9})"
+    prices = {"A": [100, 100, None, None, 100], "B": [50] * 5}
+    tickets = [
+        mine(project(code, {s: own[:n] for s, own in prices.items()}, forward={"halted": ["A"]}))
+        for n in range(1, 6)
+    ]
+    assert lines(tickets[2], "symbol") == [("place", -900, "A"), ("place", 200, "B")]
+    assert (held(tickets[3]), lines(tickets[3])) == ({"A": 900, "B": 200}, [("keep", -900)])
+    assert held(tickets[4]) == {"B": 1800}

@@ -9,40 +9,10 @@ from typer.testing import CliRunner
 import barwise as bw
 from barwise.cli import app
 from barwise.forward.trade import trade
-from helpers import weekdays
+from evenings import candle, lines, total_return
 
 HALF = "account.target({'A': 0.5})"
 BRACKET = "if bar == 0: account.order('A', 100, stop_loss=bw.percent(10), take_profit=120)"
-
-
-@pytest.fixture
-def evening(project):
-    """Each row of the holdings is type,symbol,units,price,fee,order,date."""
-
-    def call(code, closes, cash, *rows, forward=None, hours=25, **keys):
-        header = "type,symbol,units,price,fee,order,date"
-        Path("holdings.csv").write_text("\n".join([header, f"cash,,{cash}", *rows]))
-        broker = {"use": "manual", "holdings": "holdings.csv"}
-        run_file = project(
-            code, {"A": closes}, forward={"broker": broker} | (forward or {}), lot=1, **keys
-        )
-        now = weekdays(len(closes))[-1] + np.timedelta64(hours, "h")
-        return trade(run_file, now).report["strategies"]["mine"]
-
-    return call
-
-
-def lines(account, *keys):
-    return [tuple(o.get(key) for key in ("action", "units", *keys)) for o in account["orders"]]
-
-
-def total_return(account):
-    return account["verdict"]["total_return"]
-
-
-def candle(close, open=None):
-    open = open or close
-    return {"open": open, "high": max(open, close), "low": min(open, close), "close": close}
 
 
 def test_orders_are_sized_from_what_is_really_held(evening):
@@ -89,32 +59,6 @@ def test_a_sale_by_hand_shrinks_the_exits_and_then_cancels_them(evening):
     assert lines(evening(BRACKET, [100] * 4, 20_000)) == [("cancel", -40)] * 2
 
 
-def test_a_dividend_paid_in_cash_buys_no_shares(evening):
-    code = "if bar == 2: account.target({})"
-    closes, data = [100, 100, {"close": 99, "dividend": 1}], {"already_adjusted": "nothing"}
-    evening(code, closes[:2], 0, "position,A,500", data=data)
-    account = evening(code, closes, 500, "position,A,500", data=data)
-    assert (lines(account), account["equity"]) == ([("place", -500)], approx(50_000))
-
-
-def test_a_resting_order_keeps_its_shares_over_a_dividend(evening):
-    code = "if bar == 1: account.order('A', -500, stop=90)"
-    closes, data = [100, 100, {"close": 96, "dividend": 4}], {"already_adjusted": "nothing"}
-    evening(code, closes[:2], 0, "position,A,500", data=data)
-    account = evening(code, closes, 2000, "position,A,500", data=data)
-    assert lines(account, "stop") == [("modify", -500, 86.4)]
-
-
-def test_a_sale_on_the_ex_date_is_one_fill_and_its_dividend_comes_later(evening):
-    code, sale = "if bar == 1: account.target({})", "sell,A,500,96,0,,2024-01-03"
-    closes, data = [100, 100, {"close": 96, "dividend": 4}, 96], {"already_adjusted": "nothing"}
-    evening(code, closes[:2], 0, "position,A,500", data=data)
-    account = evening(code, closes[:3], 48_000, sale, data=data)
-    assert [each["units"] for each in account["events"] if each["kind"] == "fill"] == [-500]
-    assert {action for action, _ in lines(account)} <= {"cancel"}
-    assert total_return(evening(code, closes, 50_000, sale, data=data)) == approx(0)
-
-
 def test_a_real_roll_keeps_the_number_of_contracts(evening):
     code = "if bar == 0: account.target({'A': 2}); account.protect('A', stop_loss=95)"
     keys = {"instruments": {"A": {"multiplier": 100, "margin": 0.1}}}
@@ -149,14 +93,6 @@ def test_the_run_file_s_deposits_are_booked_once_they_show(evening):
     assert total_return(account) == 0
     account = evening("pass", [100] * 10, 10_200, "deposit,,100,,,,2024-01-12", **keys)
     assert (total_return(account), len(account["events"])) == (0, 1)
-
-
-def test_a_large_dividend_may_be_paid_later(evening):
-    closes = [100, {"close": 75, "dividend": 25}, 75]
-    keys = {"data": {"already_adjusted": "nothing"}, "forward": {"not_split": ["A"]}}
-    for count, cash, gain in (1, 0, 0), (2, 0, -0.25), (3, 2_500, 0):
-        account = evening("pass", closes[:count], cash, "position,A,100", **keys)
-        assert total_return(account) == approx(gain)
 
 
 @pytest.mark.parametrize("day", [3, 4])

@@ -8,6 +8,7 @@ from barwise.forward.database import BarRow
 from barwise.forward.trade import trade
 from barwise.forward.verdict import radius, sharpe_lead, verdict, years_needed
 from barwise.report.forward import verdict_lines
+from evenings import mine
 
 
 def rows(gains, counted=True):
@@ -71,3 +72,18 @@ def test_the_opening_takes_its_expectation_from_the_history(project):
     logs = np.append(0, np.diff(np.log(closes[21:149])))  # bought at the close of bar 21
     spread = 1.6449 * logs.std(ddof=1) * math.sqrt(1 + 1 / 128)
     assert np.log1p(found["expected_range"]) == approx(logs.mean() + np.array([-spread, spread]))
+
+
+def test_a_bar_on_which_naive_may_lack_a_split_does_not_count(project):
+    counts = []
+    for count, day in enumerate(["02", "03", "04"], 1):
+        prices = {f"S{n}": [100] * count for n in range(60)} | {"A": [100, 100, 50][:count]}
+        counts.append(mine(project("pass", prices), f"2024-01-{day}T01")["verdict"]["counted_bars"])
+    assert counts == [0, 1, 1]
+
+
+@pytest.mark.parametrize(("code", "counted"), [("pass", 3), ("pass  # edited", 1)])
+def test_bars_that_were_skipped_before_an_edit_do_not_count(project, code, counted):
+    mine(project("pass", {"A": [100]}, schedule="yearly"), "2024-01-02T01")
+    account = mine(project(code, {"A": [100] * 4}, schedule="yearly"), "2024-01-05T01")
+    assert account["verdict"]["counted_bars"] == counted
