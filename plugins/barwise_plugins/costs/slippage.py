@@ -8,6 +8,7 @@ import numpy as np
 from annotated_types import Ge, Gt, Le, Lt
 
 import barwise as bw
+from barwise_plugins.costs.edge import rolling_edge
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,18 +79,16 @@ class EstimatedSpread(bw.Slippage):
         return self._spreads[column].item(bar) / 2
 
     def _estimate(self, bars: bw.Bars, column: int) -> bw.Floats:
-        import pandas as pd
-        from bidask import edge_rolling
-
-        names = ("open", "high", "low", "close")
-        frame = pd.DataFrame({name: getattr(bars, name)[:, column] for name in names})
-        complete = frame[bars.opened[:, column]]
-        if len(complete) < self.window:
+        """For each bar, the latest estimate made on an earlier one."""
+        rows = np.flatnonzero(bars.opened[:, column])
+        if len(rows) < self.window:
             return np.full(len(bars), self.default)
-        # Noise makes many estimates of a small spread negative. Their size is no spread.
-        with np.errstate(divide="ignore", invalid="ignore"):
-            spreads = edge_rolling(complete, self.window, sign=True).clip(lower=0)
-        return _known_before(spreads.reindex(frame.index), self.default)
+        prices = [each[rows, column] for each in (bars.open, bars.high, bars.low, bars.close)]
+        spreads = rolling_edge(np.array(prices), self.window)
+        is_known = ~np.isnan(spreads)
+        made = rows[self.window - 1 :][is_known]
+        stands = np.diff(made + 1, prepend=0, append=len(bars))
+        return np.append(self.default, spreads[is_known]).repeat(stands)
 
 
 @dataclass
