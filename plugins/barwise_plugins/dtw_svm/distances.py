@@ -1,6 +1,7 @@
 """Distances from windows to landmarks, the few training windows that the kernel is built on."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +10,7 @@ import barwise_native
 from barwise_plugins.dtw_svm.settings import KernelSettings
 
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+CALL_CELLS = 100_000  # cells of DTW that take as long as a call to the kernels does
 
 
 def squared_distances(windows: bw.Floats, others: bw.Floats, how: KernelSettings) -> bw.Floats:
@@ -26,6 +28,25 @@ def squared_distances(windows: bw.Floats, others: bw.Floats, how: KernelSettings
     )
 
 
+def to_own_landmarks(
+    windows: bw.Floats, landmarks: Sequence[bw.Floats], how: KernelSettings
+) -> bw.Floats:
+    """Windows x landmarks, where each window has its own landmarks, and equally many.
+
+    The kernels measure all pairs, and a call costs more than a row of short windows does. So a few
+    windows share a call, and their distances to each other's landmarks are thrown away.
+    """
+    count, (_, length, channels) = len(landmarks[0]), windows.shape
+    cells = count * length**2 * channels * (1 if how.kernel == "dtw" else 4)
+    few = max(math.isqrt(CALL_CELLS // cells), 1)
+    table = np.empty((len(windows), count))
+    for start in range(0, len(windows), few):
+        part = slice(start, start + few)
+        pairs = squared_distances(windows[part], np.concatenate(landmarks[part]), how)
+        table[part] = pairs.reshape(-1, count)[:: len(pairs) + 1]
+    return table
+
+
 def choose_landmarks(steps: bw.Indices, count: int) -> bw.Indices:
     """The positions of about `count` of these steps, spread evenly over them.
 
@@ -37,7 +58,7 @@ def choose_landmarks(steps: bw.Indices, count: int) -> bw.Indices:
 
 
 class SlidingDistances:
-    """Keeps the distances of one training set, and of the windows since, for the next one.
+    """Keeps the distances of one training set for the next one.
 
     Attributes:
         landmarks: The positions of the landmarks in the training set.
@@ -45,37 +66,30 @@ class SlidingDistances:
 
     def __init__(self, how: KernelSettings) -> None:
         self._how = how
-        self.landmarks = self._steps = self._landmark_steps = np.empty(0, dtype=np.intp)
+        self.landmarks = self._steps = np.empty(0, dtype=np.intp)
         self._table = np.empty((0, 0))
-        self._since: dict[int, bw.Floats] = {}
 
     def of_training_set(self, steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
         """Windows x landmarks, measuring only the pairs that are new."""
-        self.landmarks = choose_landmarks(steps, self._how.landmarks)
-        self._landmark_windows = marks = windows[self.landmarks]
-        known_steps = np.append(self._steps, np.fromiter(self._since, np.intp))
-        known = np.vstack([self._table, *self._since.values()])
-        old_rows = np.isin(steps, known_steps)
-        old_columns = np.isin(steps[self.landmarks], self._landmark_steps)
+        landmarks = choose_landmarks(steps, self._how.landmarks)
+        marks = windows[landmarks]
+        rows, is_old_row = _places(steps, self._steps)
+        columns, is_old_column = _places(steps[landmarks], self._steps[self.landmarks])
 
-        table = np.empty((len(steps), len(marks)))
-        rows = known_steps.searchsorted(steps[old_rows])
-        columns = self._landmark_steps.searchsorted(steps[self.landmarks][old_columns])
-        table[np.ix_(old_rows, old_columns)] = known[rows][:, columns]
-        if not old_rows.all():
-            table[~old_rows] = squared_distances(windows[~old_rows], marks, self._how)
-        if old_rows.any() and not old_columns.all():
-            new = squared_distances(windows[old_rows], marks[~old_columns], self._how)
-            table[np.ix_(old_rows, ~old_columns)] = new
-
-        self._steps, self._landmark_steps, self._table = steps, steps[self.landmarks], table
-        self._since = {}
+        if is_old_column.any():
+            table = self._table.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+            if not is_old_row.all():
+                table[~is_old_row] = squared_distances(windows[~is_old_row], marks, self._how)
+            if not is_old_column.all():
+                new = squared_distances(windows[is_old_row], marks[~is_old_column], self._how)
+                table[np.ix_(is_old_row, ~is_old_column)] = new
+        else:
+            table = squared_distances(windows, marks, self._how)
+        self.landmarks, self._steps, self._table = landmarks, steps, table
         return table
 
-    def of_new_window(self, step: int, window: bw.Floats) -> bw.Floats:
-        """One row of distances to the landmarks."""
-        row = squared_distances(window[np.newaxis], self._landmark_windows, self._how)
-        self._since[step] = row
-        if len(self._since) > len(self._steps):  # too old for the next training set
-            del self._since[next(iter(self._since))]
-        return row
+
+def _places(steps: bw.Indices, known: bw.Indices) -> tuple[bw.Indices, bw.Flags]:
+    """Where each step belongs among the known ones, and whether it is one of them."""
+    places = known.searchsorted(steps)
+    return places, np.append(known, -1)[places] == steps

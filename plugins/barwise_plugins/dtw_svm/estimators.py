@@ -115,7 +115,7 @@ class DynamicSVC(ClassifierMixin, _DynamicSVM):  # type: ignore[misc]
     def decision_function(self, X: Any) -> bw.Floats:
         """Positive for `classes_[1]`. A machine that learned nothing sides with the majority."""
         values = self._decide(X)
-        return values if self.machine_.size is not None else values + self.majority_
+        return values + self.majority_ if np.isnan(self.machine_.size) else values
 
     def predict(self, X: Any) -> Any:
         is_second = self.decision_function(X) > 0

@@ -5,38 +5,41 @@ forecasts can then be off by many times the naive error. So windows are first pl
 vector space by their likeness to the landmarks, and the SVM gets their inner products.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn import config_context
 from sklearn.svm import SVC
-from threadpoolctl import ThreadpoolController
 
 import barwise as bw
 from barwise_plugins.dtw_svm.settings import KernelSettings
+from barwise_plugins.dtw_svm.solver import solve
+from barwise_plugins.threads import one_blas_thread
 
 C_FACTORS = (0.2, 1.0, 5.0)
 GAMMA_FACTORS = (0.25, 1.0, 4.0)
 FOLDS = 3
 STANDARD_ERRORS = 2.0  # by which the best candidate must beat no forecast, being the best of nine
 
-_THREAD_POOLS = ThreadpoolController()
 
-
-@dataclass(frozen=True)
-class Machine:
+class Machine(NamedTuple):
     """A trained SVM, reduced to one weight per landmark.
 
     Attributes:
-        size: For a classifier, the move that it expects in the direction it picks.
+        size: For a classifier, the move that it expects in the direction it picks. Else NaN.
     """
 
-    gamma: float
+    gamma: float | bw.Floats
     weights: bw.Floats
-    intercept: float
-    size: float | None = None
+    intercept: float | bw.Floats
+    size: float | bw.Floats = np.nan
+
+    @classmethod
+    def stacked(cls, machines: Sequence[Machine]) -> Machine:
+        """Machines with equally many landmarks as one, in which each takes a row of distances."""
+        gammas, weights, intercepts, sizes = map(np.array, zip(*machines, strict=True))
+        return cls(gammas[:, np.newaxis], weights, intercepts, sizes)
 
     def decide(self, distances: bw.Floats) -> bw.Floats:
         """The SVM's decision value for each row of squared distances to the landmarks."""
@@ -45,17 +48,14 @@ class Machine:
 
     def predict(self, distances: bw.Floats) -> bw.Floats:
         values = self.decide(distances)
-        return values if self.size is None else np.sign(values) * self.size
+        return np.where(np.isnan(self.size), values, np.sign(values) * self.size)
 
 
 def train(
     svm: Any, distances: bw.Floats, landmarks: bw.Indices, moves: bw.Floats, how: KernelSettings
 ) -> Machine:
     """`svm` is scikit-learn's SVR, NuSVR or SVC. `landmarks` are the rows that are columns too."""
-    with (
-        _THREAD_POOLS.limit(limits=1, user_api="blas"),  # threads slow small matrices down
-        config_context(assume_finite=True, skip_parameter_validation=True),
-    ):
+    with one_blas_thread():
         chosen = _tuned(svm, distances, landmarks, moves, how) if how.tune else (how.C, how.gamma)
         if chosen is None:
             return _silent(len(landmarks))
@@ -84,10 +84,8 @@ class Embedding:
             if not moves.min() < 0 < moves.max():
                 return _silent(len(self.projection))
             vectors, targets = vectors[moves != 0], np.sign(moves[moves != 0])
-        svm.kernel, svm.C = "precomputed", penalty
-        svm.fit(vectors @ vectors.T, targets)
-        normal, intercept = svm.dual_coef_[0] @ vectors[svm.support_], float(svm.intercept_[0])
-        size = None
+        support, coefficients, intercept = solve(svm, penalty, vectors @ vectors.T, targets)
+        normal, size = coefficients @ vectors[support], np.nan
         if is_classifier:  # what following its calls earned on average
             size = max(float(np.mean(np.sign(self.vectors @ normal + intercept) * moves)), 0.0)
         return Machine(self.gamma, self.projection @ normal, intercept, size)

@@ -8,6 +8,7 @@ from annotated_types import Interval
 import barwise as bw
 from barwise_plugins.dtw_svm.settings import EPSILON, MAX_WINDOWS, NU, Epsilon, KernelSettings, Nu
 from barwise_plugins.learning import Learner, WalkForward
+from barwise_plugins.threads import free_cores
 
 
 @dataclass(kw_only=True)
@@ -32,6 +33,15 @@ class DtwSvm(KernelSettings, WalkForward):
 
         svms = {"svr": SVR(epsilon=self.epsilon), "nu_svr": NuSVR(nu=self.nu), "svc": SVC()}
         return SvmLearner(svms[self.model], self)
+
+    def _threads(self) -> int:
+        # Each fit holds a square matrix, and together they take no more than two of the largest.
+        return min(free_cores(), 2 * MAX_WINDOWS**2 // self.train**2)
+
+    def _predict(self, learners: list[Any], steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
+        from barwise_plugins.dtw_svm.learner import predict_together
+
+        return predict_together(learners, windows, self)
 
     def figure(self, bars: bw.Bars) -> Any:
         from barwise_plugins.dtw_svm.figure import closest_match

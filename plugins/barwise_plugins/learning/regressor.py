@@ -7,6 +7,12 @@ import barwise as bw
 from barwise_plugins.learning.estimators import seeded_estimator
 from barwise_plugins.learning.walk import Examples, WalkForward
 
+# These predict `X @ coef_ + intercept_`, after checks that take fifty times as long on one row.
+LINEAR_MODELS = (
+    *("LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"),
+    *("BayesianRidge", "HuberRegressor", "SGDRegressor"),
+)
+
 
 @dataclass(kw_only=True)
 class Sklearn(WalkForward):
@@ -35,7 +41,10 @@ class Regressor:
     """Shows an estimator each window as one row: step by step, oldest first."""
 
     def __init__(self, unfitted: Any) -> None:
+        from sklearn import linear_model
+
         self._unfitted = unfitted
+        self._is_linear = type(unfitted) in [getattr(linear_model, name) for name in LINEAR_MODELS]
 
     def fit(self, examples: Examples) -> None:
         from sklearn.base import clone
@@ -48,8 +57,11 @@ class Regressor:
 
     def predict(self, step: int, window: bw.Floats) -> float:
         # Row by row: in a batch, a pipeline could let later rows shape an earlier forecast.
+        row, fitted = window.reshape(1, -1), self._fitted
+        if self._is_linear:
+            return float((row @ fitted.coef_ + fitted.intercept_).item())
         try:
-            return float(self._fitted.predict(window.reshape(1, -1)).item())
+            return float(fitted.predict(row).item())
         except ValueError as error:
             raise _refusal("forecast", error) from error
 

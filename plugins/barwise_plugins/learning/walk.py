@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -9,6 +10,9 @@ from annotated_types import Interval, MinLen
 
 import barwise as bw
 from barwise_plugins.learning.steps import Steps, step_features
+from barwise_plugins.threads import in_threads
+
+MIN_THREADED_SYMBOLS = 8
 
 
 class Examples(NamedTuple):
@@ -82,8 +86,9 @@ class WalkForward(bw.Forecaster):
         self._fewest = min(self.min_train, self.train)
         self._learners = [self.learner() for _ in range(count)]
         self._fitted_at = np.full(count, -1)
+        self._has_model = np.zeros(count, dtype=bool)
         # Where there is no model, the move to expect instead: none if flat, else NaN.
-        self._without_model: dict[int, float] = {}
+        self._fallback = np.full(count, np.nan)
         self._forecast_at = np.full(count, -1)
         self._forecasts = np.full(count, np.nan)
         self._channels_checked = False
@@ -101,20 +106,45 @@ class WalkForward(bw.Forecaster):
 
         # Fits fall on fixed steps of the symbol, so the run's start changes no forecast.
         due = latest - (latest - first_fit) % self.refit
-        for index in np.flatnonzero(due > self._fitted_at[columns]).tolist():
-            self._fit(columns.item(index), due.item(index))
-
+        is_due = due > self._fitted_at[columns]
         windows = steps.windows(latest, columns)
+        is_whole = np.isfinite(windows).all(axis=(1, 2))
         moves = np.full(len(columns), np.nan)
-        for index in np.flatnonzero(np.isfinite(windows).all(axis=(1, 2))).tolist():
-            column = columns.item(index)
-            if column in self._without_model:
-                moves[index] = self._without_model[column]
-            else:
-                moves[index] = self._learners[column].predict(latest.item(index), windows[index])
+
+        def expect(chosen: bw.Flags) -> None:
+            if len(at := np.flatnonzero(chosen)):
+                moves[at] = self._moves(columns[at], latest[at], windows[at])
+
+        fits = zip(columns[is_due].tolist(), due[is_due].tolist(), strict=True)
+        jobs = [partial(self._fit, column, step) for column, step in fits]
+        if jobs and len(columns) >= MIN_THREADED_SYMBOLS and (threads := self._threads()) > 1:
+            # The symbols that keep their model need not wait for the fits.
+            in_threads([partial(expect, is_whole & ~is_due), *jobs], threads)
+            expect(is_whole & is_due)
+        else:
+            in_threads(jobs, 1)
+            expect(is_whole)
         now = steps.last_bars(latest, columns), columns
         self._forecasts[columns] = market.close[now] + moves * market["usual_move"][now]
         return self._forecasts
+
+    def _threads(self) -> int:
+        """How many learners may work at once. One, since they might share something."""
+        return 1
+
+    def _predict(self, learners: list[Any], steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
+        """The move that each learner expects after its own window."""
+        moves = np.empty(len(learners))
+        for index, step in enumerate(steps.tolist()):
+            moves[index] = learners[index].predict(step, windows[index])
+        return moves
+
+    def _moves(self, columns: bw.Indices, steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
+        moves: bw.Floats = self._fallback[columns]
+        has_model = self._has_model[columns]
+        learners = [self._learners[column] for column in columns[has_model].tolist()]
+        moves[has_model] = self._predict(learners, steps[has_model], windows[has_model])
+        return moves
 
     def _fit(self, column: int, step: int) -> None:
         """Train on the windows whose next move was known at the end of `step`."""
@@ -124,13 +154,12 @@ class WalkForward(bw.Forecaster):
         is_whole = np.isfinite(windows).all(axis=(1, 2))
         numbers, windows = numbers[is_whole], windows[is_whole]
         moves = self._steps.next_moves(numbers, column)
-        if len(numbers) < self._fewest:
-            self._without_model[column] = np.nan
-        elif not moves.any() or np.abs(windows - windows[0]).max() < 1e-9:
-            self._without_model[column] = 0.0
-        else:
+        is_enough = len(numbers) >= self._fewest
+        is_flat = is_enough and (not moves.any() or np.abs(windows - windows[0]).max() < 1e-9)
+        self._fallback[column] = 0.0 if is_flat else np.nan
+        self._has_model[column] = is_enough and not is_flat
+        if self._has_model[column]:
             self._check_channels()
-            self._without_model.pop(column, None)
             self._learners[column].fit(Examples(numbers, windows, moves))
 
     def _check_channels(self) -> None:

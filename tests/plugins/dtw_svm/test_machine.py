@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC, SVR, NuSVR
@@ -6,23 +8,29 @@ from barwise_plugins.dtw_svm import distances
 from barwise_plugins.dtw_svm.distances import SlidingDistances, choose_landmarks, squared_distances
 from barwise_plugins.dtw_svm.machine import train
 from barwise_plugins.dtw_svm.settings import KernelSettings
+from barwise_plugins.dtw_svm.solver import solve
 
 KERNELS = ["dtw", "lcss_global", "lcss_local", "gak"]
 rng = np.random.default_rng(0)
 WINDOWS, MOVES = rng.normal(size=(200, 8, 1)), rng.normal(size=200)
 
 
-class Watched(SVR):
-    def fit(self, kernel, moves):
-        self.shown = [*getattr(self, "shown", []), (kernel, moves)]
-        return super().fit(kernel, moves)
-
-
 def kernels_shown(windows, moves, **options):
-    svm, how = Watched(), KernelSettings(**options)
+    how = KernelSettings(**options)
     landmarks = choose_landmarks(np.arange(len(windows)), how.landmarks)
-    train(svm, squared_distances(windows, windows[landmarks], how), landmarks, moves, how)
-    return svm.shown
+    with patch("barwise_plugins.dtw_svm.machine.solve", wraps=solve) as watched:
+        train(SVR(), squared_distances(windows, windows[landmarks], how), landmarks, moves, how)
+    return [call.args[2:] for call in watched.call_args_list]
+
+
+@pytest.mark.parametrize("svm", [SVR(epsilon=0.3), NuSVR(nu=0.4), SVC()], ids=str)
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_solver_finds_what_scikit_learns_fit_does(svm, side):
+    kernel = WINDOWS[:80, :, 0] @ WINDOWS[:80, :, 0].T
+    targets = side * (np.sign(MOVES[:80]) if isinstance(svm, SVC) else MOVES[:80])
+    found = solve(svm, 0.5, kernel, targets)
+    svm.set_params(kernel="precomputed", C=0.5).fit(kernel, targets)
+    np.testing.assert_equal(found, (svm.support_, svm.dual_coef_[0], svm.intercept_[0]))
 
 
 def test_the_smallest_invalid_kernel_is_repaired():
@@ -85,7 +93,5 @@ def test_each_distance_is_measured_once_and_then_forgotten(monkeypatch, refit):
             table = sliding.of_training_set(steps, windows[steps])
             marks = windows[steps[sliding.landmarks]]
             np.testing.assert_allclose(table, squared_distances(windows[steps], marks, how))
-        row = sliding.of_new_window(now, windows[now])
-        np.testing.assert_allclose(row, squared_distances(windows[[now]], marks, how))
-        assert sliding._table.size <= 40 * 10 and len(sliding._since) <= 40
+        assert sliding._table.size <= 40 * 10
     assert len(pairs) == len(set(pairs))

@@ -96,6 +96,23 @@ def test_the_figure_aligns_the_latest_window_with_its_planted_twin():
     assert figure.layout.title.text.startswith("&lt;b&gt;A:")
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"model": "svc", "kernel": "gak"}, {"kernel": "lcss_local"}], ids=str
+)
+def test_symbols_that_share_threads_and_calls_are_forecast_as_if_alone(monkeypatch, options):
+    monkeypatch.setattr("barwise_plugins.dtw_svm.strategy.free_cores", lambda: 3)
+    close = random_walk(75, 24).close.copy()
+    close[np.arange(75)[:, np.newaxis] < np.arange(24) % 4] = np.nan  # so that fits are staggered
+    close[:, 5] = 7.0
+    time, symbols = weekdays(75), [f"S{number}" for number in range(24)]
+    strategy = DtwSvm(train=40, min_train=30, refit=9, **options)
+    together = bw.simulate(strategy, bw.Bars(time, symbols, close)).history.forecasts.prices
+    assert np.isfinite(together[40:]).all()
+    for column in (0, 5, 14, 23):
+        alone = bw.simulate(strategy, bw.Bars(time, ["A"], close[:, column])).history.forecasts
+        np.testing.assert_array_equal(together[-35:, column], alone.prices[-35:, 0])
+
+
 def test_there_is_no_figure_without_a_past():
     bars = random_walk(12)
     assert DtwSvm().figure(bars) is None

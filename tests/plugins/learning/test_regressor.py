@@ -8,6 +8,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 import barwise as bw
 from barwise_plugins.learning import Sklearn
+from barwise_plugins.learning.regressor import LINEAR_MODELS
 from helpers import make_bars, random_walk
 
 
@@ -36,6 +37,21 @@ def test_a_scaler_is_fitted_on_the_past_only():
 def test_a_pipeline_that_mixes_rows_cannot_reach_later_ones():
     next_row = make_pipeline(FunctionTransformer(lambda X: np.roll(X, -1, axis=0)), Echo())
     np.testing.assert_array_equal(forecasts(next_row), forecasts(Echo()))
+
+
+@pytest.mark.parametrize("name", LINEAR_MODELS)
+def test_a_linear_model_forecasts_as_its_own_predict_does(name):
+    weak = {"alpha": 0.01} if name in ("Lasso", "ElasticNet") else {}
+    model = {"use": name, **weak}
+    np.testing.assert_allclose(forecasts(model), forecasts([model]), rtol=1e-14)
+
+
+def test_a_linear_models_subclass_keeps_its_own_predict():
+    class Silent(Ridge):
+        def predict(self, X):
+            return np.zeros(len(X))
+
+    np.testing.assert_array_equal(forecasts(Silent()), random_walk(50).close[33:])
 
 
 def test_it_learns_an_autoregression():
