@@ -45,7 +45,10 @@ def _write(table: Callable[[], pd.DataFrame], path: Path) -> None:
 
 def _equity(results: Results) -> pd.DataFrame:
     curves = pd.DataFrame({label: result.equity for label, result in results.items()})
-    return curves.reset_index(allow_duplicates=True)
+    other = "time (strategy)"
+    while other in results:
+        other += "'"
+    return curves.rename(columns={"time": other}).reset_index()
 
 
 def _positions(results: Results) -> pd.DataFrame:

@@ -68,6 +68,12 @@ def test_any_table_name_gets_a_file_of_its_own_in_the_folder(comparison_on, tmp_
     assert names == {"records-_a.csv", "records-_a-2.csv"}
 
 
+def test_a_strategy_labelled_time_is_told_from_the_time(comparison_on, tmp_path):
+    comparison_on(random_walk(20), {"time": {"text": "a"}}).save(tmp_path / "out")
+    header = (tmp_path / "out/equity.csv").read_text().splitlines()[0]
+    assert header == '"time","time (strategy)","naive"'
+
+
 def test_the_resolved_run_file_repeats_the_run(run_file):
     first = bw.run(run_file, set={"cash": 5_000, "start": "2020-03"}).to_dict()
     assert first["run_file"]["strategies"]["mine"]["long_short"] is False
