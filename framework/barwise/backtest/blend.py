@@ -3,7 +3,6 @@
 Each part trades a paper account as if it were alone, and the real account holds their sum.
 """
 
-import copy
 import html
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,21 +12,20 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from annotated_types import Ge
 
-from barwise.backtest.sleeves import Sleeve, ends_of
+from barwise.backtest.netting import NETTING, Netting
 from barwise.backtest.strategy_checks import refuse_class_mistakes
 from barwise.config.parameters import checked_fields
 from barwise.config.registry import Registry
-from barwise.core.arrays import AnyArray, Floats
+from barwise.core.arrays import AnyArray
 from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError, SettingError, suggest
 from barwise.lookahead.outputs import computed_features
-from barwise.simulator.broker import SimulatedBroker
+from barwise.lookahead.state import private_copy
 from barwise.simulator.engine import PreparedStrategy
 from barwise.trading.account import Account
 from barwise.trading.market import Market
 from barwise.trading.strategy import Strategy
 
-NETTING = "netting"
 MAX_POINTS = 1_000  # of a line in the figure
 
 
@@ -53,7 +51,7 @@ class Blend(Strategy):
     def __post_init__(self) -> None:
         vars(self).update(checked_fields(self))
         # A copy each, or one object under two labels would share its state.
-        self.strategies = {label: copy.deepcopy(part) for label, part in self.strategies.items()}
+        self.strategies = {label: private_copy(part) for label, part in self.strategies.items()}
         for part in self.strategies.values():
             refuse_class_mistakes(part)
         if not self.strategies:
@@ -85,91 +83,50 @@ class Blend(Strategy):
             for name, values in features_of(part, label).items()
         }
 
-    def on_start(self, market: Market, account: Account) -> None:
+    def set_up(self, bars: Bars, features: Mapping[str, AnyArray]) -> Netting:
+        """Make the parts ready, each with its own of the blend's `features`. None has begun."""
         for key in ("schedule", "allocator"):
             if getattr(self, key) != getattr(Strategy, key):
                 raise BarwiseError(f"a blend has no {key}. Give one to each of its strategies.")
-        feed, broker, bar = account._feed, account._broker, len(market) - 1
-        assert isinstance(broker, SimulatedBroker)
         shares = self.parts or dict.fromkeys(self.strategies, 1 / len(self.strategies))
-        self._labels = [label for label in self.strategies if shares[label]]
-        self._shares = np.array([shares[label] for label in self._labels])
-        self._sleeves = []
-        for label in self._labels:
+        shares, parts = {label: shares[label] for label in self.strategies if shares[label]}, {}
+        for label in shares:
             part, prefix = self.strategies[label], f"{label}/"
-            features = {
-                name.removeprefix(prefix): market._feed.features[name]
-                for name in market.features
-                if name.startswith(prefix)
-            }
+            own = {n.removeprefix(prefix): f for n, f in features.items() if n.startswith(prefix)}
             allocator = Registry().make("allocator", part.allocator) if part.allocator else None
-            ready = PreparedStrategy(part, label, features, allocator)
-            self._sleeves.append(Sleeve(ready, broker, feed, bar, shares[label]))
-        self._restores = np.zeros(len(feed.bars), bool)
-        if self.rebalance != "never":
-            self._restores = ends_of(feed.bars, self.rebalance)
-        self._equity, self._deposited = account.equity, 0.0
-        self._equities = self._shares * account.equity
-        self._scales = np.ones(len(self._labels))  # real money for each unit of paper money
-        self._profits: dict[int, Floats] = {}
+            parts[label] = PreparedStrategy(part, label, own, allocator)
+        self._netting = Netting(parts, shares, self.rebalance, bars)
+        return self._netting
+
+    def on_start(self, market: Market, account: Account) -> None:
+        features = {name: market._feed.features[name] for name in market.features}
+        self.set_up(market._feed.bars, features).open_sleeves(account, len(market) - 1)
 
     def on_deposit(self, amount: float, market: Market, account: Account) -> None:
-        if hasattr(self, "_sleeves"):
-            self._deposited += amount
+        if hasattr(self, "_netting"):
+            deposits, bar = self._netting.tally["deposits"], len(market) - 1
+            deposits[bar] = deposits.get(bar, 0.0) + amount
 
     def on_bar(self, market: Market, account: Account) -> None:
-        bar = len(market) - 1
-        traded = set().union(*(self._step(label, bar, account) for label in self._labels))
-        equities = np.array([sleeve.account.equity for sleeve in self._sleeves])
-        paid_in = np.array([sleeve.paid_in(bar) for sleeve in self._sleeves])
-        self._attribute(bar, account, self._scales * (equities - paid_in - self._equities))
-        if self._restores[bar] or self._deposited:
-            # A part that was ruined stays out, and its share stays in cash.
-            self._scales = self._shares * account.equity / np.where(equities > 0, equities, np.inf)
-            traded = set(range(len(market.symbols)))
-        self._equity, self._equities, self._deposited = account.equity, equities, 0.0
-        if traded:
-            weights = [sleeve.intended_weights(bar) for sleeve in self._sleeves]
-            total = self._scales * equities @ np.array(weights) / account.equity
-            # Symbols that no part has traded are left to drift, as they do on paper.
-            wanted = {market.symbols[column]: total.item(column) for column in sorted(traded)}
-            account.target(wanted, keep_others=True)
+        self._netting.step(account, len(market) - 1)
 
     def figure(self, bars: Bars) -> Any:
         import plotly.graph_objects as go
 
-        if not (profits := getattr(self, "_profits", None)):
+        if not hasattr(self, "_netting") or not (profits := self._netting.profits):
             return None
         shown = slice(None, None, -(-len(profits) // MAX_POINTS))
         time = np.datetime_as_string(bars.local_time[list(profits)][shown], "auto")
         totals = np.cumsum(list(profits.values()), axis=0)
         lines = [
             go.Scatter(x=time, y=own[shown], name=f"{html.escape(label)}: {own[-1]:+,.0f}")
-            for label, own in zip([*self._labels, NETTING], totals.T, strict=True)
+            for label, own in zip([*self._netting.parts, NETTING], totals.T, strict=True)
         ]
         title = {
             "text": "What each part added",
             "subtitle": {"text": "In money, after the costs that it would have paid alone."},
         }
         return go.Figure(lines, {"title": title, "height": 340, "xaxis": {"type": "date"}})
-
-    def _step(self, label: str, bar: int, account: Account) -> set[int]:
-        sleeve = self._sleeves[self._labels.index(label)]
-        try:
-            traded = sleeve.step(bar)
-        except BarwiseError as error:
-            error.args = (f"its part '{label}': {error}",)
-            raise
-        sleeve.pass_on_records(account)
-        return traded
-
-    def _attribute(self, bar: int, account: Account, profits: Floats) -> None:
-        rest = account.equity - self._equity - self._deposited - profits.sum()
-        self._profits[bar] = np.append(profits, rest)
-        for label, profit in zip(
-            [*self._labels, NETTING], self._profits[bar].tolist(), strict=True
-        ):
-            account.record("parts", part=label, profit=profit)
 
 
 def _unchecked(bars: Bars, part: Strategy, label: str) -> dict[str, AnyArray]:

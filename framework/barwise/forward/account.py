@@ -1,7 +1,7 @@
 """One forward account: its strategy, what the record has of it, and what was edited since."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from barwise.forward import memory
 from barwise.forward.changes import altered, rules_of
 from barwise.forward.contracts import WholeContracts
 from barwise.forward.database import BarRow, Memory
-from barwise.forward.listings import delistings, in_use
+from barwise.forward.listings import delistings, in_use, refuse_late_prices, refuse_unlisted_splits
+from barwise.forward.recall import Recall
 from barwise.forward.resumed import Resumed, due_bars, in_cash
 from barwise.forward.stored import Stored
 from barwise.lookahead.state import private_copy
@@ -44,7 +45,7 @@ class ForwardAccount:
 
     @cached_property
     def rules(self) -> dict[str, str]:
-        return rules_of(self.run_file, self.label, type(self.strategy))
+        return rules_of(self.run_file, self.label, self.strategy)
 
     @cached_property
     def edits(self) -> list[str]:
@@ -106,28 +107,28 @@ class ForwardAccount:
 
     def recall(self, strategy: Strategy, simulation: Resumed, notes: list[str]) -> bytes:
         """Give the strategy what it had on `self`. Returns what today's `on_start` sets up."""
-        stored, symbols, at_start = self.stored, self.context.bars.symbols, self.memory.at_start
-        load = partial(memory.recalled, strategy=strategy, simulation=simulation, label=self.label)
-        kept = load(self.memory.now) if stored else {}
-        if not stored or self.edits or stored["symbol_count"] < len(symbols):
-            opening, ready = self._at_opening(), self.fresh()
-            time = str(simulation.bars.time[simulation.first])
-            scratch = opening or Resumed(
-                self.context,
-                in_cash(time, self.context.config.cash),
-                self.delisted,
-                self.broker_type,
-            )
-            scratch.run(ready, until=scratch.first + 1)
-            at_start = memory.remembered(ready.strategy, self.prepared.strategy, self.label)
-            if self.edits and opening:  # what on_start derives from a parameter must follow it
-                kept = memory.changed_since(kept, load(self.memory.at_start))
-            if stored:
-                memory.widened(kept, load(at_start), stored["symbol_count"], symbols)
-            if self.edits:
-                if kept:
-                    notes.append(f"Kept on self from before the edit: {listed(sorted(kept))}.")
-                kept = load(at_start) | kept
-        for name, value in kept.items():
-            object.__setattr__(strategy, name, value)
-        return at_start
+        stored, bars = self.stored, self.context.bars
+        if not stored:
+            return self._started(simulation)
+        is_new = self.edits or stored["symbol_count"] < len(bars.symbols)
+        anew = self._started(simulation) if is_new else b""
+        at_start = self.memory.at_start if self.edits and self._at_opening() else b""
+        recall = Recall(self.context, stored["symbol_count"], bool(self.edits))
+        ready = self.prepared._replace(strategy=strategy)
+        is_owed = recall.give(ready, simulation, self.memory.now, at_start, anew)
+        simulation.is_owed_call = is_owed and not self.statement  # nobody can trade in the past
+        if recall.kept:
+            notes.append(f"Kept on self from before the edit: {listed(recall.kept)}.")
+        # What a blend's parts hold may net out, so that the account itself does not show it.
+        refuse_late_prices(bars, self.settings, recall.in_use, self.label)
+        terms = self.context.config.instruments
+        stocks = {s for s in recall.in_use if s not in terms or terms[s].multiplier == 1}
+        refuse_unlisted_splits(bars, simulation.first, self.settings, stocks)
+        return anew or self.memory.at_start
+
+    def _started(self, simulation: Resumed) -> bytes:
+        """What today's `on_start` sets up, at the opening if the data reaches back to it."""
+        book = in_cash(str(simulation.bars.time[simulation.first]), self.context.config.cash)
+        scratch = self._at_opening() or Resumed(self.context, book, self.delisted, self.broker_type)
+        scratch.run(ready := self.fresh(), until=scratch.first + 1)
+        return memory.remembered(ready.strategy, self.prepared.strategy, self.label)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any
 
+from barwise.backtest.blend import Blend
 from barwise.backtest.context import BacktestContext
 from barwise.backtest.journal.sources import source_of
 from barwise.config.runfile import RunFile
@@ -12,6 +13,7 @@ from barwise.data.wording import listed
 from barwise.forward.broker_terms import tidy
 from barwise.simulator.engine import Simulation
 from barwise.simulator.state import AccountState, row_of
+from barwise.trading.strategy import Strategy
 
 # The keys that have no say in what an open account does, or that are checked otherwise.
 _IDLE_KEYS = (
@@ -20,10 +22,10 @@ _IDLE_KEYS = (
 )
 
 
-def rules_of(run_file: RunFile, label: str, plugin: type) -> dict[str, str]:
+def rules_of(run_file: RunFile, label: str, strategy: Strategy) -> dict[str, str]:
     """A hash of each thing that decides an account's orders and fills."""
     parts = {
-        "code": source_of(plugin).sha256,
+        "code": _code(strategy),
         "parameters": (run_file.keys.get("strategies") or {}).get(label) or {},
         "settings": terms_of(run_file),
     }
@@ -31,6 +33,13 @@ def rules_of(run_file: RunFile, label: str, plugin: type) -> dict[str, str]:
         name: hashlib.sha256(json.dumps(_sorted(part), default=str).encode()).hexdigest()[:16]
         for name, part in parts.items()
     }
+
+
+def _code(strategy: Strategy) -> str:
+    """The hash of its source, and of its parts' too."""
+    parts = strategy.strategies.values() if isinstance(strategy, Blend) else ()
+    plugin: type = type(strategy)
+    return source_of(plugin).sha256 + "".join(sorted(set(map(_code, parts))))
 
 
 def terms_of(run_file: RunFile) -> dict[str, Any]:

@@ -6,23 +6,39 @@ Only the attributes that it changed are stored, and no code. So today's code run
 import io
 import pickle
 import sys
-from typing import Any
+from typing import Any, TypedDict
 
 import cloudpickle
 import numpy as np
 
+from barwise.backtest.blend import Blend
+from barwise.backtest.sleeves import Sleeve
 from barwise.config.plugin_files import plugin_modules
 from barwise.core.errors import in_plugin
+from barwise.forward.marks import Mark, marks_of
 from barwise.lookahead.state import differing_attributes
 from barwise.simulator.engine import Simulation
+from barwise.simulator.state import AccountState
 from barwise.trading.account import Account
 from barwise.trading.market import Market
 from barwise.trading.orders import Order, OrderKind, Percent, Status, Terms
 from barwise.trading.strategy import Strategy
 
 PROTOCOL = 5
+TALLY, PARTS = "a blend's tally", "a blend's parts"  # stored beside the attributes
 _ORDER = ("id", "bar", "symbol", "column", "units")
 _FATE = ("filled", "reason", "tag", "reduce_only", "lifetime", "parent")
+
+
+class Part(TypedDict):
+    """A blend's part at the stored close."""
+
+    book: AccountState
+    marks: dict[str, Mark]
+    share: float  # of the deposits
+    schedule: str
+    was_called: bool
+    memory: bytes
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -79,13 +95,32 @@ class _Unpickler(pickle.Unpickler):
 
 def remembered(strategy: Strategy, unused: Strategy, label: str) -> bytes:
     """The attributes in which `strategy` differs from a copy that has not run."""
-    names = sorted(differing_attributes(strategy, unused))
+    names, blended = differing_attributes(strategy, unused), {}
+    if isinstance(strategy, Blend) and isinstance(unused, Blend):
+        names -= {"strategies", "_netting"}
+        if netting := vars(strategy).get("_netting"):
+            parts = {
+                own: _part(sleeve, unused.strategies[own], f"{label}/{own}")
+                for own, sleeve in netting.sleeves.items()
+            }
+            blended = {TALLY: netting.tally, PARTS: parts}
     file = io.BytesIO()
     pickler = _Pickler(file, PROTOCOL)
     pickler.strategy = strategy
     with in_plugin(f"Strategy '{label}' keeps something on self that cannot be stored. Drop it"):
-        pickler.dump({name: getattr(strategy, name) for name in names})
+        pickler.dump({name: getattr(strategy, name) for name in sorted(names)} | blended)
     return file.getvalue()
+
+
+def _part(sleeve: Sleeve, unused: Strategy, label: str) -> Part:
+    return Part(
+        book=sleeve.state(),
+        marks=marks_of(sleeve.broker.ledger, sleeve.bar),
+        share=sleeve.share,
+        schedule=sleeve.ready.strategy.schedule,
+        was_called=sleeve.was_called,
+        memory=remembered(sleeve.ready.strategy, unused, label),
+    )
 
 
 def recalled(

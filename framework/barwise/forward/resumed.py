@@ -2,29 +2,23 @@
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict
 
 from barwise.backtest.context import BacktestContext
 from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import PERIODS
-from barwise.core.errors import SettingError
 from barwise.forward import memory
 from barwise.forward.clock import ends_period
+from barwise.forward.marks import Mark, marks_of, revalued
+from barwise.forward.recall import Recall
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.deposits import Deposits
 from barwise.simulator.engine import PreparedStrategy, Simulation
 from barwise.simulator.schedule import scheduled_bars
-from barwise.simulator.state import AccountState, row_of
+from barwise.simulator.state import AccountState
 from barwise.trading.strategy import Strategy
 
-
-class Mark(TypedDict):
-    """How a position was valued at the stored close."""
-
-    price: float
-    point_value: float
-    is_future: bool
+__all__ = ["Mark", "Resumed", "due_bars", "in_cash", "revalued"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +32,11 @@ class _PromptDeposits(Deposits):
 
 
 class Resumed(Simulation):
-    """Calls `on_bar` on the bars in `calls`, which may include the stored close itself."""
+    """Calls `on_bar` on the bars in `calls`, which may include the stored close itself.
+
+    Attributes:
+        is_owed_call: Whether to call it on the stored close in any case, for a blend.
+    """
 
     def __init__(
         self,
@@ -54,6 +52,7 @@ class Resumed(Simulation):
         self.broker_type = broker_type
         super().__init__(bars, config, state=state, delisted=delisted)
         self.calls: list[int] = []
+        self.is_owed_call = False
         self._next = self.opened
 
     def state(self) -> AccountState:
@@ -63,15 +62,7 @@ class Resumed(Simulation):
         return state
 
     def marks(self) -> dict[str, Mark]:
-        ledger, bar = self.broker.ledger, len(self.bars) - 1
-        return {
-            self.bars.symbols[column]: Mark(
-                price=ledger.marks[bar, column],
-                point_value=ledger.instruments.point_value(bar, column),
-                is_future=ledger.instruments.is_future[column],
-            )
-            for column in ledger.held
-        }
+        return marks_of(self.broker.ledger, len(self.bars) - 1)
 
     def handed_over(
         self, context: BacktestContext, ready: PreparedStrategy, unused: Strategy
@@ -82,12 +73,12 @@ class Resumed(Simulation):
         for id, order in self.broker.orders.items():  # the ticket tells why they ended
             other.broker.orders.setdefault(id, order)
         kept = memory.remembered(ready.strategy, unused, ready.name)
-        for name, value in memory.recalled(kept, ready.strategy, other, ready.name).items():
-            object.__setattr__(ready.strategy, name, value)
+        Recall(context).give(ready, other, kept)
         return other
 
     def _scheduled(self, ready: PreparedStrategy, first: int, stop: int) -> list[int]:
-        return [bar for bar in self.calls if first <= bar < stop]
+        calls = [self.first] * self.is_owed_call + self.calls
+        return [bar for bar in calls if first <= bar < stop]
 
 
 def due_bars(ready: PreparedStrategy, bars: Bars, first: int, schedule: str = "") -> list[int]:
@@ -111,29 +102,3 @@ def in_cash(time: str, cash: float) -> AccountState:
         is_called=False,
         is_ruined=False,
     )
-
-
-def revalued(state: AccountState, marks: dict[str, Mark], context: BacktestContext) -> AccountState:
-    """The state for today's data, in which the stored close may have been revised.
-
-    A future's cash was settled at the old close, and the difference must not be lost.
-    """
-    bars, state = context.bars, copy.deepcopy(state)
-    bar = row_of(bars, state["time"])
-    instruments = context.config.instruments_of(bars, bar)
-    columns: dict[str, Any] = {symbol: column for column, symbol in enumerate(bars.symbols)}
-    for symbol, then in marks.items():
-        column, units = columns[symbol], state["positions"][symbol]
-        price, point = bars.last_close.item(bar, column), instruments.point_value(bar, column)
-        if price != price:
-            raise SettingError(("data",), f"it has lost the past prices of {symbol}. Restore them.")
-        if abs(point / then["point_value"] - 1) > 0.05:
-            problem = "its multiplier or currency has changed while it is held. Change it back."
-            raise SettingError(("instruments", symbol), problem)
-        revision = units * (price - then["price"]) * point
-        state["trades"][symbol]["profit"] += revision
-        state["cash"] += revision * then["is_future"]
-        # Its first roll makes a symbol a future, whose worth is in the cash.
-        change = instruments.is_future[column] - then["is_future"]
-        state["cash"] += change * instruments.value(bar, column, units, price)
-    return state

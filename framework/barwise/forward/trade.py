@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from barwise.backtest.blend import Blend
 from barwise.backtest.journal.tries import Journal
 from barwise.backtest.plan import Plan, make_plan
 from barwise.backtest.provenance import data_hash
@@ -45,10 +44,6 @@ def trade(run_file: RunFile, now: np.datetime64 | None = None) -> Evening:
             problem = "nobody can trade at a close that has passed. Take it out to trade forward."
             raise SettingError(("fill",), problem)
         plan = make_plan(run_file.with_values({"end": None, "benchmark": None, "holdout": None}))
-        for label, strategy in plan.strategies.items():
-            if isinstance(strategy, Blend):
-                problem = "the accounts of a blend's parts cannot be stored. Use barwise signals."
-                raise SettingError(("strategies", label), problem)
         statement = _statement(plan)
         with opened(record_path(run_file)) as record:
             evening = _evening(

@@ -58,6 +58,20 @@ def test_what_was_added_is_the_profit_whatever_is_paid_in(fill):
     assert result.weights.iloc[-2].sum() > 0.9
 
 
+@pytest.mark.parametrize("undo", [lambda a: a.cancel(), lambda a: a.cancel("A"), target()])
+def test_what_a_part_cancels_is_cancelled_in_the_real_account(undo):
+    bars = make_bars(A=[100, None, None, 100], B=[50] * 4)
+    parts = {"quits": Script([target(A=1), undo]), "stays": Script([target(A=0.4)])}
+    assert fills(bw.simulate(bw.Blend(parts), bars, cash=1000)) == [(3, 2, 100)]
+
+
+def test_a_part_may_have_to_sell_for_a_withdrawal():
+    deposits = {"amount": -200, "schedule": "weekly"}
+    blend = bw.Blend({"all": Script([target(A=1)])})
+    result = bw.simulate(blend, make_bars(A=[100] * 7), cash=1000, deposits=deposits)
+    assert fills(result) == [(1, 10, 100), (4, -2, 100)]
+
+
 def test_the_newest_bar_is_no_month_end_for_a_part():
     bars = random_walk(30, 2)
     result = bw.simulate(bw.Blend({"fixed": Weights({"S000": 0.5})}), bars)

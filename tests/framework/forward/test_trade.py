@@ -301,9 +301,6 @@ def test_the_page_draws_the_record(project, tmp_path):
 def test_what_cannot_go_forward_is_refused(project):
     with pytest.raises(bw.BarwiseError, match="fill: nobody can trade"):
         evening(project(BUY, {"A": [100]}, fill="close"))
-    blend = {"strategies": {"mix": {"use": "blend", "strategies": {"naive": {}}}}}
-    with pytest.raises(bw.BarwiseError, match=r"strategies\.mix: the accounts of a blend"):
-        evening(project(BUY, {"A": [100]}).with_values(blend))
     with pytest.raises(bw.PluginError, match="cannot be stored"):
         evening(project("self.count = (n for n in [1])", {"A": [100]}))
     evening(run_file := project(BUY, {"A": [100] * 2}))
