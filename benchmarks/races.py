@@ -73,7 +73,12 @@ RACES = [
         "SMA crossover, called on every bar",
         "crossover",
         BARS,
-        [ours("engine"), ours("engine", "barwise (two features)", "two_features"), *CALLBACK_PEERS],
+        [
+            ours("engine"),
+            ours("engine", "barwise (two features)", "two_features"),
+            *CALLBACK_PEERS,
+            peer("openquanter", tolerance=1e-8),  # its prices have eight decimals
+        ],
     ),
     Race("SMA crossover, called on crossings", "crossings", BARS, [ours("engine"), *VECTORBT]),
     Race(
@@ -141,7 +146,7 @@ RACES = [
     Race(
         "sweep 400 SMA pairs on 5,000 bars, first call",
         "sweep",
-        {"count": 5000},
+        {"count": 5000, "pairs": 400},
         [
             ours("sweeps", "barwise (on crossings)", strategy="OnCrossings"),
             ours("sweeps", "barwise (on every bar)", strategy="Crossover"),
@@ -151,6 +156,19 @@ RACES = [
             peer("raptorbt", tolerance=1e-3),
         ],
         once=True,
+    ),
+    Race(
+        "sweep 4,000 SMA pairs on 5,000 bars, on crossings",
+        "sweep",
+        {"count": 5000, "pairs": 4000},
+        [
+            ours("sweeps", "barwise (all cores)", strategy="OnCrossings"),
+            ours("sweeps", "barwise (one core)", strategy="OnCrossings", workers=1),
+            # vectorbt uses one core. It is faster on blocks that fit into the processor's cache.
+            peer("vectorbt", "(numba, one array)", engine="numba", columns=4000),
+            peer("vectorbt", "(numba, in blocks)", engine="numba", columns=100),
+            peer("vectorbt", "(rust, in blocks)", engine="rust", columns=100),
+        ],
     ),
     Race(
         "sweep 16 seeds of tsdm, 20 years",

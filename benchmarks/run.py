@@ -20,6 +20,7 @@ HERE = Path(__file__).resolve().parent
 ENVIRONMENTS = HERE.parent / "build" / "benchmarks"
 REQUIREMENTS = {
     "barwise": ["--reinstall-package", "barwise", str(HERE.parent)],
+    "openquanter": ["openquanter", "numpy"],
     "raptorbt": ["raptorbt", "numpy"],
     "vectorbt": ["vectorbt[rust]"],
 }

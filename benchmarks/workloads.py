@@ -9,7 +9,11 @@ FAST, SLOW = 10, 30
 LOOKBACK, TOP, INVESTED = 60, 50, 0.98
 HORIZONS = (1, 5, 21)
 EPSILON, SIGMA = 0.5, 5.0
-FASTS, SLOWS = list(range(2, 42, 2)), list(range(50, 250, 10))
+# By the number of pairs: the fast windows, and the slow ones.
+GRIDS = {
+    400: (list(range(2, 42, 2)), list(range(50, 250, 10))),
+    4000: (list(range(2, 42)), list(range(50, 250, 2))),
+}
 
 
 def minute_bars(count):

@@ -1,3 +1,9 @@
+"""A sweep's time runs from the run file to the table of trials.
+
+It includes making the data, the baseline's run, starting any workers, and for every trial the
+look-ahead check, all metrics and the entry in the journal. The verdict comes only with the report.
+"""
+
 import json
 import tempfile
 from pathlib import Path
@@ -5,7 +11,7 @@ from pathlib import Path
 import pandas  # noqa: F401 (for `trials`: imports come before the clock, as the peer's do)
 
 import barwise as bw
-from workloads import CASH, FASTS, FEE, SLOWS
+from workloads import CASH, FEE, GRIDS
 
 HERE = Path(__file__).parent
 
@@ -18,15 +24,16 @@ def _sweep(keys, workers, report):
     return (trials.final_equity[trials.strategy == "mine"] - keys["cash"]).sum()
 
 
-def sweep(count, strategy, report=False):
+def sweep(count, pairs, strategy, report=False, workers=None):
+    fasts, slows = GRIDS[pairs]
     keys = {
         "data": {"source": f"{HERE}/sources.py:Minutes", "count": count},
         "cash": CASH,
         "commission": {"rate": FEE},
         "strategies": {"mine": {"use": f"{HERE}/barwise_engine.py:{strategy}"}},
-        "sweep": {"strategies.mine.fast": FASTS, "strategies.mine.slow": SLOWS},
+        "sweep": {"strategies.mine.fast": fasts, "strategies.mine.slow": slows},
     }
-    return lambda: _sweep(keys, None, report)
+    return lambda: _sweep(keys, workers, report)
 
 
 def heavy_sweep(workers):

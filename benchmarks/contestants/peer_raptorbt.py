@@ -3,7 +3,7 @@ from itertools import product
 from raptorbt import BacktestConfig, Indicator, Strategy, run_strategies
 from raptorbt.strategy import orders
 
-from workloads import CASH, FAST, FASTS, FEE, SLOW, SLOWS, UNITS, minute_bars
+from workloads import CASH, FAST, FEE, GRIDS, SLOW, UNITS, minute_bars
 
 
 class Empty(Strategy):
@@ -51,9 +51,9 @@ def crossover(count):
     return _runs(lambda: [Crossover()], count)
 
 
-def sweep(count):
+def sweep(count, pairs):
     def strategies():
-        for pair in product(FASTS, SLOWS):
+        for pair in product(*GRIDS[pairs]):
             strategy = Crossover()
             strategy.windows = pair
             yield strategy

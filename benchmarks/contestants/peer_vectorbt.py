@@ -8,6 +8,7 @@ from workloads import (
     CASH,
     FAST,
     FEE,
+    GRIDS,
     INVESTED,
     LOOKBACK,
     SLOW,
@@ -41,6 +42,33 @@ def crossings(count, engine):
             freq="1min",
         )
         return _final_equity(portfolio) - CASH
+
+    return work
+
+
+def sweep(count, pairs, engine, columns):
+    """A column for each pair, and `columns` to a portfolio. Each average is computed only once."""
+    vbt.settings["engine"] = engine
+    frame = pd.DataFrame(minute_bars(count)).set_index("time")
+
+    def profit(rising):
+        portfolio = vbt.Portfolio.from_signals(
+            frame.close,
+            rising,
+            ~rising,
+            price=frame.open,
+            size=UNITS,
+            fees=FEE,
+            init_cash=CASH,
+            freq="1min",
+        )
+        return (_final_equity(portfolio) - CASH).sum()
+
+    def work():
+        fast, slow = (vbt.MA.run(frame.close, each).ma.to_numpy().T for each in GRIDS[pairs])
+        rising = np.zeros((pairs, count), bool)
+        rising[:, 1:] = (fast[:, np.newaxis] > slow).reshape(pairs, count)[:, :-1]
+        return sum(profit(block.T) for block in np.split(rising, pairs // columns))
 
     return work
 
