@@ -37,7 +37,7 @@ def checked_features(
     if getattr(strategy.features, "__func__", None) is Strategy.features:
         return {}
     unused = private_copy(strategy)
-    outside = OutsideState(strategy)
+    outside = OutsideState(strategy) if thorough else OutsideState.reused(strategy)
     features = computed_features(strategy, bars, name)
     if len(bars) > 1:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):

@@ -4,8 +4,8 @@ import contextlib
 import operator
 import re
 import sys
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
@@ -21,6 +21,9 @@ from barwise.trading.strategy import Strategy
 
 MAX_ITEMS = 1_000  # of a container whose items are looked into
 MIN_TABLE_ROWS = 50  # a shorter table is taken for a parameter, and not for a time series
+MAX_REUSED = 8
+
+_latest: dict[tuple[Any, ...], OutsideState] = {}
 
 
 class OutsideState:
@@ -33,11 +36,31 @@ class OutsideState:
     def __init__(self, strategy: Strategy) -> None:
         self._holders = [each for each in _reachable(strategy) if _contents(each) is not None]
         self._before = self._snapshot()
+        views = [_live_views(holder) for holder in self._holders]
+        # Each only once, though all functions of a module have the same globals.
+        spaces = (each.space if isinstance(each, _Names) else each for each in self._holders)
+        self._views = list(chain(*dict(zip(map(id, spaces), views, strict=True)).values()))
+        self._cells = [each for each in self._holders if isinstance(each, CellType)]
+        self._caches = [each for each in self._holders if hasattr(type(each), "cache_clear")]
+        self._first_stamp = self._stamp()
+
+    @staticmethod
+    def reused(strategy: Strategy) -> OutsideState:
+        """A sweep's trials share their code, so it is searched again only after a change."""
+        code = tuple(_own_code(strategy))
+        if not all(isinstance(each, type | FunctionType) for each in code):
+            return OutsideState(strategy)  # each trial has its own copy of a callable object
+        if (state := _latest.get(code)) is None or state._stamp() != state._first_stamp:
+            if len(_latest) >= MAX_REUSED:
+                _latest.clear()
+            state = _latest[code] = OutsideState(strategy)
+        return state
 
     @property
     def has_changed(self) -> bool:
-        pairs = zip(self._before, self._snapshot(), strict=True)
-        return any(_differ(before, now) for before, now in pairs)
+        return self._stamp() != self._first_stamp and any(
+            map(_differ, self._before, self._snapshot(), strict=True)
+        )
 
     def restore(self, snapshot: list[Any] | None = None) -> None:
         for holder, contents in zip(self._holders, snapshot or self._before, strict=True):
@@ -65,6 +88,15 @@ class OutsideState:
 
     def _snapshot(self) -> list[Any]:
         return [_contents(holder) for holder in self._holders]
+
+    def _stamp(self) -> list[int]:
+        """Changes whenever a snapshot would, and is much quicker to take.
+
+        The first snapshot keeps its objects alive, so no new one can have the id of one of them.
+        """
+        items = chain(*self._views, map(_in_cell, self._cells))
+        sizes = (cache.cache_info().currsize for cache in self._caches)
+        return [*map(len, self._views), *map(id, items), *sizes]
 
 
 def outside_data(strategy: Strategy) -> str | None:
@@ -113,14 +145,17 @@ class _Names:
         self.space, self.names = space, names
 
 
+def _own_code(strategy: Strategy) -> Iterator[Any]:
+    for each in _with_parts(strategy):
+        yield from (type(each), *filter(callable, vars(each).values()))
+
+
 def _reachable(strategy: Strategy) -> Iterator[Any]:
     """Whatever the user's code names, followed through their functions, classes and modules."""
-    strategies = list(_with_parts(strategy))
-    waiting: list[Any] = [
-        code for each in strategies for code in (type(each), *filter(callable, vars(each).values()))
-    ]
+    waiting = list(_own_code(strategy))
     seen: dict[int, Any] = {}
-    packages = {base.__module__.partition(".")[0] for s in strategies for base in type(s).__mro__}
+    bases = (base for each in _with_parts(strategy) for base in type(each).__mro__)
+    packages = {base.__module__.partition(".")[0] for base in bases}
 
     def is_users(module: str) -> bool:
         top, file = module.partition(".")[0], getattr(sys.modules.get(module), "__file__", None)
@@ -176,6 +211,23 @@ def _contents(holder: Any) -> Any:
     if isinstance(holder, dict | list | set):
         return dict(holder) if isinstance(holder, dict) else list(holder)
     return holder.cache_info().currsize if hasattr(type(holder), "cache_clear") else None
+
+
+def _live_views(holder: Any) -> list[Collection[Any]]:
+    """Collections that show every change to it. A cell and a `functools` cache have none."""
+    if isinstance(holder, _Names):
+        space = holder.space if isinstance(holder.space, dict) else vars(holder.space)
+        return [space.keys(), space.values()]
+    if isinstance(holder, dict):
+        return [dict.keys(holder), dict.values(holder)]
+    return [holder] if isinstance(holder, list | set) else []
+
+
+def _in_cell(cell: CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # it was emptied
+        return cell
 
 
 def _differ(before: Any, now: Any) -> bool:

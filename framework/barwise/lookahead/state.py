@@ -12,7 +12,7 @@ from barwise.core.errors import LookAheadError
 from barwise.trading.strategy import Strategy
 
 _ABSENT = object()
-_CONSTANT = (str, int, float, type(None), type)
+_CONSTANT = (str, int, float, type(None), type, FunctionType)
 
 
 class Withheld:
@@ -84,8 +84,8 @@ def _class_data(strategy: Strategy) -> dict[str, Any]:
         name: value
         for base in reversed(type(strategy).__mro__[:-1])
         for name, value in vars(base).items()
-        if not name.startswith(("__", "_abc"))
-        and not isinstance(value, _CONSTANT)
+        if not isinstance(value, _CONSTANT)
+        and not name.startswith(("__", "_abc"))
         and not hasattr(value, "__get__")
     }
 

@@ -1,6 +1,7 @@
 """Leaks by way of caches and side files."""
 
 import textwrap
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from typer.testing import CliRunner
 
 import barwise as bw
 from barwise.cli import app
+from barwise.config.registry import Registry
+from barwise.lookahead.features import checked_features
 from barwise.testing import check
 from helpers import random_walk
 
@@ -112,6 +115,35 @@ def test_a_cache_of_causal_features_does_no_harm(tmp_path, cache):
     plain = run(tmp_path, f"SHIFT = 1{HEAD}cached = compute")
     cached = run(tmp_path, f"SHIFT = 1{HEAD}{textwrap.dedent(CACHES[cache])}")
     assert cached["two"].metrics == plain["two"].metrics
+
+
+@pytest.mark.parametrize("cache", CACHES)
+def test_a_cache_that_only_a_later_trial_fills_is_found_by_the_quick_check(tmp_path, cache):
+    head = HEAD.replace("cached(bars)}", "cached(bars) if self.leaks else bars.close > 100}")
+    head = head.replace("(bw.Strategy):", "(bw.Strategy):\n    leaks: bool = False")
+    (tmp_path / "mine.py").write_text(f"SHIFT = -1{head}{textwrap.dedent(CACHES[cache])}")
+    (tmp_path / "kept_elsewhere.py").write_text("CACHE = {}")
+    registry = Registry(tmp_path)
+    for leaks in (False, False, False, True):
+        strategy = registry.make("strategy", {"use": "mine.py:Mine", "leaks": leaks})
+        with pytest.raises(bw.LookAheadError) if leaks else nullcontext():
+            checked_features(strategy, BARS, "mine", thorough=False)
+
+
+def test_a_cache_that_is_made_between_two_trials_is_found():
+    shelf = {"cache": None}
+
+    class Leaky(bw.Strategy):
+        def features(self, bars):
+            if shelf["cache"] is None:
+                return {"next": bars.close}
+            return {"next": shelf["cache"].setdefault(0, np.roll(bars.close, -1, 0))[: len(bars)]}
+
+    for _ in range(3):
+        checked_features(Leaky(), BARS, "leaky", thorough=False)
+    shelf["cache"] = {}
+    with pytest.raises(bw.LookAheadError):
+        checked_features(Leaky(), BARS, "leaky", thorough=False)
 
 
 def test_a_refusal_is_not_forgotten_on_the_second_try():
