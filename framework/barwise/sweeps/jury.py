@@ -15,6 +15,7 @@ from barwise.analysis.selection import CHUNK, Rivals, Summaries, Tried, summariz
 from barwise.analysis.track import Track
 from barwise.backtest.baselines import UNTRADED, Baseline
 from barwise.backtest.challenges import Challenger
+from barwise.backtest.comparison import SEEN_BY_FACTORS
 from barwise.backtest.journal.tries import Journal, Try
 from barwise.backtest.progress import Progress
 from barwise.backtest.provenance import data_hash, resolved_parameters
@@ -74,6 +75,8 @@ class Jury:
         verdicts = judge(map(self._contest, entered.values(), tried, strict=True), self.seed)
         for (number, condition), verdict in zip(entered.items(), verdicts, strict=True):
             run, rivals = self._runs(condition)
+            if verdict.beats_naive and self._journals[condition].factor_analyses():
+                verdict = replace(verdict, cautions=(*verdict.cautions, SEEN_BY_FACTORS))
             winner = replace(
                 winners[number],
                 verdict=verdict,

@@ -36,6 +36,23 @@ def test_a_planted_trend_beats_naive_and_noise_does_not(swept):
     assert not swept().winner.beats_naive
 
 
+def test_a_winner_is_cautioned_about_an_earlier_factor_analysis():
+    class Dear(bw.Strategy):
+        def features(self, bars):
+            return {"price": bars.close}
+
+    tide = 0.006 * np.sin(np.arange(600) / 15)[:, np.newaxis]
+    close = 100 * np.cumprod(1 + tide + np.random.default_rng(0).normal(0, 0.01, (600, 10)), 0)
+    bars = bw.Bars(np.busday_offset("2024-01-01", np.arange(600)), list("ABCDEFGHIJ"), close)
+    keys = {"data": bars, "strategies": {"trend": {"use": "sma_crossover", "slow": 10}}}
+    keys["sweep"] = {FAST: [2, 3]}
+    before = bw.sweep(keys, workers=1).winner
+    bw.factors(Dear(), bars)
+    after = bw.sweep(keys, workers=1).winner
+    assert before.beats_naive and after.verdict.cautions[:-1] == before.verdict.cautions
+    assert "factor analysis has seen these bars" in after.verdict.cautions[-1]
+
+
 def test_conditions_are_not_rivals_and_are_corrected_for(swept):
     keys = {"data__trend": 0.006, "data__count": 1000}
     sweep = swept({FAST: [2, 5], "commission.rate": [0, 0.2]}, **keys)
