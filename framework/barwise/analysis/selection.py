@@ -31,13 +31,14 @@ def summarize(track: Track, neutral: bool = False) -> Floats:
     count = len(excess)
     if count < 2:
         return np.zeros(4)
-    centred = excess - excess.mean()
+    # Sums over the count, since `mean` takes longer to call than a short run takes to add up.
+    centred = excess - excess.sum() / count
     squares = centred * centred
-    variance = float(squares.mean())
+    variance = float(squares.sum()) / count
     skew = kurtosis = 0.0
     if variance > 1e-30:
-        skew = (squares * centred).mean() / variance**1.5
-        kurtosis = (squares * squares).mean() / variance**2
+        skew = (squares * centred).sum() / count / variance**1.5
+        kurtosis = (squares * squares).sum() / count / variance**2
     starts = slice_edges(count)[:-1]
     sums = [np.add.reduceat(values, starts) for values in (excess, excess * excess)]
     return np.concatenate([[count, invested, skew, kurtosis], *sums])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,9 @@ def _axis(key: str) -> dict[str, Any]:
 
 def _side(values: list[Any], dimensions: int) -> pd.Categorical:
     """Each row's place along one side. Numbers are put in order, and in bins if they are many."""
-    if not all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
+    are_numbers = all(isinstance(value, Real) and not isinstance(value, bool) for value in values)
+    # 1 and 1.0 are equal as numbers, but may mean different things.
+    if not are_numbers or len({(v, isinstance(v, Integral)) for v in values}) > len(set(values)):
         texts = pd.Series([plain("-" if value is None else _short(str(value))) for value in values])
         shown = texts.unique()[:MAX_CELLS]
         return pd.Categorical(texts.where(texts.isin(shown)), shown)

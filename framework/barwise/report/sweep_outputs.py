@@ -2,6 +2,8 @@
 
 import json
 from functools import partial
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from barwise.report.spreadsheet import write_csv
 from barwise.report.sweep_page import sweep_page
 from barwise.simulator.costs import Commission, Slippage
 from barwise.sweeps.outcome import Sweep
+from barwise.sweeps.space import role_of
 from barwise.sweeps.winners import Winner
 from barwise.trading.allocator import Allocator
 
@@ -24,11 +27,11 @@ MAX_RUN_FILES = 100
 
 def sweep_files(sweep: Sweep) -> dict[str, Content]:
     files: dict[str, Content] = {
-        "trials.csv": partial(write_csv, sweep.trials),
+        "trials.csv": partial(_write_table, sweep.trials),
         "sweep.json": json.dumps(sweep.to_dict(), indent=2, allow_nan=False, default=_plain) + "\n",
     }
     if sweep.has_repeats:
-        files["seeds.csv"] = partial(write_csv, sweep.seeds)
+        files["seeds.csv"] = partial(_write_table, sweep.seeds)
     for number, winner in enumerate(sweep.winners[:MAX_RUN_FILES], 1):
         if winner.values is not None and not _has_objects(
             sweep.tried.run_file.with_values(winner.values).keys
@@ -39,11 +42,26 @@ def sweep_files(sweep: Sweep) -> dict[str, Content]:
         from barwise.report.outputs import run_files
         from barwise.report.walk_page import walk_page
 
-        files["stretches.csv"] = partial(write_csv, sweep.stretches)
+        files["stretches.csv"] = partial(_write_table, sweep.stretches)
         files |= run_files(sweep.comparison, walk_page(sweep))
     else:
         files["report.html"] = sweep_page(sweep)
     return files
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    """A column of floats is written without its ".0", which makes a share of 1.0 a count of 1."""
+    table = table.copy(deep=False)
+    for key in table:
+        if role_of(key) == "parameter" and any(map(_is_whole_float, table[key])):
+            # An array is written as Python prints what it holds.
+            cells = [np.array(v) if isinstance(v, Real) else v for v in table[key]]
+            table[key] = pd.Series(cells, table.index, dtype=object)
+    write_csv(table, path)
+
+
+def _is_whole_float(value: Any) -> bool:
+    return isinstance(value, float) and value.is_integer()
 
 
 def _best_run_file(sweep: Sweep, winner: Winner) -> str:

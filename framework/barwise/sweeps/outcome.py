@@ -1,9 +1,10 @@
 """What a sweep found. Tables and statistics are worked out when they are first read."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,12 @@ import numpy as np
 from barwise.backtest.output_folder import write_folder
 from barwise.config.runfile import BASELINE
 from barwise.config.sweep_settings import SweepSettings
+from barwise.core.arrays import Floats
 from barwise.core.errors import BarwiseError, LookAheadError
 from barwise.sweeps.jury import Jury
-from barwise.sweeps.space import Axis, Point, value_at
+from barwise.sweeps.space import Axis, Point, role_of, value_at
 from barwise.sweeps.store import Store
-from barwise.sweeps.trials import Candidate, Condition, Run, Trials
+from barwise.sweeps.trials import Candidate, Condition, Run, Trials, figures_of
 from barwise.sweeps.winners import Objective, Winner
 
 if TYPE_CHECKING:
@@ -60,7 +62,7 @@ class Sweep:
         table = self._swept([trial.point for trial in trials]).iloc[numbers]
         columns = {
             "strategy": [run.label for run in runs],
-            **{name: _figures(runs, name) for name in self._metric_names},
+            **self._figures(runs),
             "error": pd.array([run.error for run in runs], dtype="string"),
         }
         parts = [{"trial": numbers + 1}, table.reset_index(drop=True), columns]
@@ -81,7 +83,7 @@ class Sweep:
         candidates = [candidate for candidate, _ in rows]
         runs = [run for candidate in candidates for run in candidate.runs]
         counts = [len(candidate.runs) for candidate in candidates]
-        figures = pd.DataFrame({name: _figures(runs, name) for name in self._metric_names})
+        figures = pd.DataFrame(self._figures(runs))
         spread = figures.groupby(np.repeat(np.arange(len(counts)), counts))
         spread = spread.agg(["median", "min", "max"])
         spread.columns = [f"{name}_{kind}" for name, kind in spread.columns]
@@ -90,7 +92,7 @@ class Sweep:
             "seeds": counts,
             "failed": [sum(run.error is not None for run in each.runs) for each in candidates],
         }
-        swept = pd.DataFrame([values for _, values in rows])
+        swept = _table(_columns([values for _, values in rows]))
         return pd.concat([swept, pd.DataFrame(about), spread], axis=1)
 
     @cached_property
@@ -119,9 +121,7 @@ class Sweep:
     @cached_property
     def stretches(self) -> pd.DataFrame:
         """What a walk forward traded when."""
-        import pandas as pd
-
-        return pd.DataFrame(self.walk.stretches if self.walk else [])
+        return _table(_columns(self.walk.stretches if self.walk else []))
 
     @cached_property
     def failures(self) -> list[Run]:
@@ -199,25 +199,36 @@ class Sweep:
     def __repr__(self) -> str:
         return f"<Sweep: {len(self.tried.all):,} trials, {len(self.failures):,} failed runs>"
 
-    @cached_property
-    def _metric_names(self) -> list[str]:
-        return list({name: None for run in self.tried.runs.values() for name in run.metric_names})
+    def _figures(self, runs: Sequence[Run]) -> dict[str, Floats]:
+        every = chain.from_iterable(run.metric_names for run in self.tried.runs.values())
+        names = list(dict.fromkeys(every))
+        return dict(zip(names, figures_of(runs, names).T, strict=True))
 
     def _swept(self, points: list[Point]) -> pd.DataFrame:
         """Where a case leaves a key out, the run file's own value is shown."""
-        import pandas as pd
-
         names = dict.fromkeys(name for point in points for name in point.names)
         columns = {name: [point.names.get(name) for point in points] for name in names}
         for key in (key for axis in self.axes for key in axis.keys):
             own = value_at(self.tried.run_file.keys, key)
             columns[key] = [point.values.get(key, own) for point in points]
-        return pd.DataFrame(columns)
+        return _table(columns)
 
 
-def _figures(runs: Sequence[Run], name: str) -> Any:
-    values = (run.metric(name) for run in runs)
-    return np.fromiter((math.nan if value is None else value for value in values), float)
+def _table(columns: Mapping[str, list[Any]]) -> pd.DataFrame:
+    """pandas would make 1.0 of a 1 beside a 0.5, but to a strategy 1 may be a count."""
+    import pandas as pd
+
+    def as_given(key: str, values: list[Any]) -> Any:
+        is_whole = {isinstance(value, Integral) for value in values}
+        is_mixed = role_of(key) == "parameter" and len(is_whole) > 1
+        return pd.Series(values, dtype=object) if is_mixed else values
+
+    return pd.DataFrame({key: as_given(key, values) for key, values in columns.items()})
+
+
+def _columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    keys = dict.fromkeys(chain.from_iterable(rows))
+    return {key: [row.get(key, np.nan) for row in rows] for key in keys}
 
 
 def _described(run: Run) -> str:

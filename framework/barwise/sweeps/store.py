@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from barwise.analysis.track import Track
 from barwise.core.arrays import Floats
@@ -81,7 +82,7 @@ class Store:
     def put(self, runs: Mapping[str, TrialResult], checked: Iterable[str]) -> None:
         with self._explaining(), self._db:
             for key, run in runs.items():
-                row = key, json.dumps(run.metrics), *run.summaries
+                row = key, to_json(run.metrics).decode(), *run.summaries
                 self._db.execute("INSERT OR REPLACE INTO runs VALUES (?, 0, ?, ?, ?)", row)
                 if t := run.track:
                     facts = json.dumps([t.per_year, t.invested, t.idle, t.ruined_on])

@@ -20,7 +20,7 @@ from barwise.config.runfile import RunFile
 from barwise.core.bars import Bars
 from barwise.core.errors import BarwiseError, LookAheadError, plugin_failure
 from barwise.data import load_data
-from barwise.sweeps.trials import fingerprint
+from barwise.sweeps.trials import fingerprint, shared_fingerprint
 from barwise.trading.strategy import Strategy
 
 # Work is handed back this often: it is the most that a kill loses, besides the job under way.
@@ -76,11 +76,10 @@ class TrialRunner:
         return results
 
     def context(self, values: Mapping[str, Any]) -> BacktestContext:
-        run_file = self.run_file.with_values(values)
         # Most trials differ in a strategy's parameters only, and share the last one's context.
-        key = fingerprint(run_file.shared_keys)
+        key = shared_fingerprint(values)
         if self._latest is None or self._latest[0] != key:
-            context = make_context(run_file, self.registry, self._loaded)
+            context = make_context(self.run_file.with_values(values), self.registry, self._loaded)
             self._latest = key, self.scenario.applied_to(context) if self.scenario else context
         return self._latest[1]
 

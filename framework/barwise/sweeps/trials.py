@@ -11,13 +11,17 @@ import json
 import math
 import pickle
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from barwise.backtest.provenance import data_hash
 from barwise.config.runfile import BASELINE, RunFile
+from barwise.core.arrays import Floats
 from barwise.core.bars import Bars
 from barwise.core.errors import SettingError
 from barwise.sweeps.space import SEED_NAMES, Point, role_of
@@ -49,7 +53,10 @@ class Run:
 
     @property
     def metrics(self) -> dict[str, float | None]:
-        return {name: self.metric(name) for name in self._columns} if self.error is None else {}
+        if self._figures is None or self.error is not None:
+            return {}
+        pairs = zip(self._columns, self._figures, strict=True)
+        return {name: None if math.isnan(value) else value for name, value in pairs}
 
     def metric(self, name: str) -> float | None:
         if self._figures is None or self.error is not None or name not in self._columns:
@@ -121,6 +128,7 @@ class Trials:
         self.all: list[Trial] = []
         self.runs: dict[str, Run] = {}
         self.conditions: dict[str, Condition] = {}
+        self._condition_keys: dict[tuple[str, str], str] = {}
 
     def add(self, point: Point) -> Trial:
         keys = self.run_file.with_values(point.values).keys
@@ -130,8 +138,12 @@ class Trials:
         ):
             problem = "a swept value replaces a mapping here. Sweep strategies.LABEL.NAME."
             raise SettingError(("sweep",), problem)
-        shared = {k: v for k, v in keys.items() if k not in ("strategies", "seed", "sweep")}
-        condition_key = fingerprint([shared, specs.get(BASELINE) or {}])
+        # The keys may hold a large table, which is hashed once and not for each trial.
+        swept = shared_fingerprint(point.values), fingerprint(specs.get(BASELINE) or {})
+        if (condition_key := self._condition_keys.get(swept)) is None:
+            shared = {k: v for k, v in keys.items() if k not in ("strategies", "seed", "sweep")}
+            condition_key = fingerprint([shared, specs.get(BASELINE) or {}])
+            self._condition_keys[swept] = condition_key
         if condition_key not in self.conditions:
             # The baseline draws no random numbers, so one run serves every seed.
             run = self.runs[condition_key] = Run(condition_key, BASELINE, point.values)
@@ -164,10 +176,33 @@ class Trials:
         return trial
 
 
+def figures_of(runs: Sequence[Run], names: Sequence[str]) -> Floats:
+    """Run x metric, with NaN where there is no figure."""
+    table = np.full((len(runs), len(names)), np.nan)
+    alike: dict[int, list[int]] = {}  # the rows of the runs that have the same metrics
+    for row, run in enumerate(runs):
+        if run._figures is not None and run.error is None:
+            alike.setdefault(id(run._columns), []).append(row)
+    for rows in alike.values():
+        columns = [names.index(name) for name in runs[rows[0]]._columns]
+        table[np.ix_(rows, columns)] = np.array([runs[row]._figures for row in rows])
+    return table
+
+
 def fingerprint(value: Any, sort: bool = True) -> str:
     """A short name that equal settings share. Order can matter within a strategy's parameters."""
-    text = json.dumps(value, sort_keys=sort, default=_spelled_out)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+    return hashlib.sha256(_encoder(sort).encode(value).encode()).hexdigest()[:24]
+
+
+def shared_fingerprint(values: Mapping[str, Any]) -> str:
+    """Of those swept values that hold for all strategies. It is empty if there are none."""
+    shared = [item for item in values.items() if item[0].partition(".")[0] != "strategies"]
+    return fingerprint(shared) if shared else ""
+
+
+@cache
+def _encoder(sort: bool) -> json.JSONEncoder:
+    return json.JSONEncoder(sort_keys=sort, default=_spelled_out)
 
 
 def _spelled_out(value: object) -> str:

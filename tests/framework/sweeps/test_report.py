@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 from barwise.cli import app
@@ -35,3 +36,16 @@ def test_the_command_gives_verdicts_and_keeps_text_as_text(project, tmp_path):
     assert "<img src=x>" not in page
     assert page.count('"type":"heatmap"') == 2
     assert {"best-1.yaml", "best-2.yaml"} <= {path.name for path in out.iterdir()}
+
+
+@pytest.mark.parametrize("values", [[1, 1.0, -1.0, 0.5], [0.5, 1.0], [1, 2]])
+def test_a_count_and_a_share_are_written_apart(swept, tmp_path, values):
+    key, hold = "strategies.hold.weight", {"hold": {"use": "rules.py:Hold"}}
+    sweep = swept({key: values, "seed": [0, 1]}, tmp_path / "out", strategies=hold)
+    spelled = list(map(str, values))
+    assert list(dict.fromkeys(map(str, sweep.trials[key]))) == spelled
+    for name in ("trials.csv", "seeds.csv"):
+        table = pd.read_csv(tmp_path / "out" / name, dtype=str).query("strategy == 'hold'")
+        assert list(table[key].unique()) == spelled
+    (bars,) = score_maps([{key: value} for value in values], range(len(values)), "Sharpe", 1)
+    assert len(bars.data[0].x) == len(values)

@@ -12,6 +12,7 @@ from itertools import batched
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from pydantic_core import to_json
 
 from barwise.analysis.selection import CHUNK, Tried, luck_of, slice_edges
 from barwise.backtest.context import BacktestContext
@@ -151,7 +152,7 @@ class Journal:
                     name,
                     given,
                     source.sha256,
-                    json.dumps(metrics),
+                    to_json(metrics).decode(),
                     digest,
                     summary,
                 ),
