@@ -35,12 +35,16 @@ def test_embedding_pairs_each_pattern_with_the_gain_that_followed():
         {"norm": "maximum", "objective": "t_statistic", "convergence": 1.0},
         {"dimension": 1, "population": 7, "samples": 7, "min_cluster_size": 6},
         {"dimension": 5, "generations": 3, "min_cluster_size": 1},
-        {"samples": 20_000, "generations": 2},  # in several batches of stocks
+        {"samples": 2_000, "population": 70, "generations": 5},
     ],
 )
-def test_searching_stocks_together_equals_a_plain_search_of_each(settings):
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_searching_stocks_together_equals_a_plain_search_of_each(monkeypatch, settings, in_batches):
+    if in_batches:
+        monkeypatch.setattr("barwise_plugins.tsdm.clusters._MAX_NUMBERS", 5_000)
+        monkeypatch.setattr("barwise_plugins.tsdm.clusters._MAX_DISTANCES", 2_000)
     strategy = Tsdm(**settings)
-    space = random_space(12, strategy.dimension)
+    space = random_space(40, strategy.dimension)
     found = strategy.search.best(space, [7])
     for stock, (points, events) in enumerate(zip(space.points, space.events, strict=True)):
         centre, radius, inside = search_one_stock(points, events, strategy, [7])

@@ -15,7 +15,8 @@ Objective = Literal["mean", "t_statistic"]
 
 ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "maximum": np.inf}
 _TOP_GENE = 255
-_MAX_DISTANCES = 1_000_000  # held in memory at a time, unless one stock needs more
+_MAX_NUMBERS = 1_000_000  # of samples and coordinates, for the stocks that are searched together
+_MAX_DISTANCES = 80_000  # at a time, unless one stock needs more: they fit a core's cache
 _MAX_REMEMBERED = 10_000  # searches, of about 70 bytes a stock: ten years take 520 a seed
 
 
@@ -70,8 +71,8 @@ class ClusterSearch:
 
     def best(self, space: PhaseSpace, key: Sequence[int]) -> Clusters:
         """Search every stock's phase space, with the random numbers that `key` stands for."""
-        stocks, points = space.events.shape
-        step = max(_MAX_DISTANCES // (points * self.algorithm.samples), 1)
+        stocks, points, dimension = space.points.shape
+        step = max(_MAX_NUMBERS // (self.algorithm.samples + points * dimension), 1)
         parts = [self._best(space.only(slice(at, at + step)), key) for at in range(0, stocks, step)]
         return Clusters(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -147,7 +148,7 @@ class _Balls:
     def shape(self) -> tuple[int, int]:
         return self.points.shape[2] - 1, len(self.points)
 
-    def only(self, kept: bw.Flags) -> _Balls:
+    def only(self, kept: bw.Indices | slice) -> _Balls:
         points, tallies = self.points[kept], self.tallies[kept]
         return _Balls(self.order, self.radius_step, points, tallies, self.factors, self.min_size)
 
@@ -156,25 +157,33 @@ class _Balls:
 
     def members(self, genes: Genes) -> bw.Flags:
         """Stock x point x chromosome: whether the point lies in the chromosome's ball."""
-        centre, radius = genes[:-1].astype(np.float64), self.radius(genes[-1])
+        centre, radius = genes[:-1], self.radius(genes[-1])
         if self.order == 2:
             # (r^2 - |x - c|^2) / 2 as one product of matrices: several times faster than below.
             terms = np.empty((len(genes) + 1, *radius.shape))
             terms[:-2] = centre
-            terms[-2] = (np.square(radius) - np.square(centre).sum(axis=0)) / 2
+            terms[-2] = (np.square(radius) - np.square(terms[:-2]).sum(axis=0)) / 2
             terms[-1] = -0.5
             inside: bw.Flags = self.points @ terms.swapaxes(0, 1) >= 0
             return inside
         combine = np.add if self.order == 1 else np.maximum
         distance = np.zeros((*self.points.shape[:2], genes.shape[2]))
-        for axis, coordinate in enumerate(centre):
+        for axis, coordinate in enumerate(centre.astype(np.float64)):
             gap = self.points[:, :, axis, np.newaxis] - coordinate[:, np.newaxis]
             combine(distance, np.abs(gap, out=gap), out=distance)
         return distance <= radius[:, np.newaxis]
 
     def fitness(self, genes: Genes) -> bw.Floats:
         """Zero for a cluster that is no better than all the stock's points together."""
-        size, excess = (self.tallies @ self.members(genes).astype(np.float64)).swapaxes(0, 1)
-        fitness: bw.Floats = excess * self.factors[size.astype(np.intp)]
-        fitness[size < self.min_size] = -np.inf
+        stocks, points, _ = self.points.shape
+        if stocks > (step := max(_MAX_DISTANCES // (points * genes.shape[2]), 1)):
+            parts = [slice(at, at + step) for at in range(0, stocks, step)]
+            shared = genes.shape[1] == 1
+            return np.concatenate(
+                [self.only(part).fitness(genes if shared else genes[:, part]) for part in parts]
+            )
+        sums = self.tallies @ self.members(genes).astype(np.float64)
+        size, excess = sums[:, 0], sums[:, 1]
+        fitness: bw.Floats = excess * self.factors.take(size.astype(np.intp))
+        np.putmask(fitness, size < self.min_size, -np.inf)
         return fitness

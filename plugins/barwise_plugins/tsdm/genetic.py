@@ -14,6 +14,10 @@ import barwise as bw
 
 Genes = NDArray[np.uint8]  # gene x problem x chromosome
 
+# With so few slots on so many wheels, comparing every spin with every slot beats a search.
+_FEW_SLOTS = 64
+_MANY_WHEELS = 32
+
 
 class Problems(Protocol):
     @property
@@ -21,9 +25,12 @@ class Problems(Protocol):
         """The number of genes in a chromosome, and of problems."""
 
     def fitness(self, genes: Genes) -> bw.Floats:
-        """Problem x chromosome. Only chromosomes of positive fitness breed."""
+        """Problem x chromosome. Only chromosomes of positive fitness breed.
 
-    def only(self, kept: bw.Flags) -> Self:
+        The genes of a single problem stand for those of all.
+        """
+
+    def only(self, kept: bw.Indices) -> Self:
         """Some of the problems."""
 
 
@@ -42,16 +49,16 @@ class GeneticAlgorithm:
         running = np.arange(problems.shape[1])
         tails = _tails(len(genes))
         for generation in range(self.generations + 1):
-            elite = genes[:, np.arange(len(running)), fitness.argmax(axis=1)]
-            winners[:, running] = elite
+            rows, fittest = np.arange(len(running)), fitness.argmax(axis=1)
+            winners[:, running] = elite = genes[:, rows, fittest]
             weights = np.maximum(fitness, 0)
-            wheel = weights.cumsum(axis=1)
-            goes_on = wheel[:, -1] < self.convergence * self.population * weights.max(axis=1)
-            if generation == self.generations or not goes_on.any():
+            wheel, most = weights.cumsum(axis=1), weights[rows, fittest]
+            goes_on = (wheel[:, -1] < self.convergence * self.population * most).nonzero()[0]
+            if generation == self.generations or not len(goes_on):
                 break
-            if not goes_on.all():
+            if len(goes_on) < len(running):
                 problems, running = problems.only(goes_on), running[goes_on]
-                genes, elite, wheel = genes[:, goes_on], elite[:, goes_on], wheel[goes_on]
+                genes, elite, wheel = genes.take(goes_on, 1), elite[:, goes_on], wheel[goes_on]
             genes = self._children(genes, wheel, tails, random)
             genes[:, :, 0] = elite
             fitness = problems.fitness(genes)
@@ -61,10 +68,10 @@ class GeneticAlgorithm:
         self, problems: Problems, random: np.random.Generator
     ) -> tuple[Genes, bw.Floats]:
         """The first generation and its fitness: the best of many random chromosomes."""
-        length, count = problems.shape
+        length, _ = problems.shape
         drawn = random.integers(256, size=(length, self.samples), dtype=np.uint8)
-        fitness = problems.fitness(np.repeat(drawn[:, np.newaxis], count, axis=1))
-        best = np.argsort(-fitness, axis=1, kind="stable")[:, : self.population]
+        fitness = problems.fitness(drawn[:, np.newaxis])
+        best = _fittest(fitness, self.population)
         return drawn.take(best, axis=1), np.take_along_axis(fitness, best, axis=1)
 
     def _children(
@@ -72,11 +79,8 @@ class GeneticAlgorithm:
     ) -> Genes:
         """Roulette selection, crossover at one locus, and mutation."""
         spins, mates, loci = random.random((3, self.population))
-        # Counting the spins that stop in each slot takes one search for all the wheels.
         spins.sort()
-        stops = spins.searchsorted(wheel / wheel[:, -1:])
-        stops[:, 1:] -= stops[:, :-1]
-        chosen = np.arange(stops.size).repeat(stops.ravel())
+        chosen = _roulette(wheel / wheel[:, -1:], spins)
         mothers = genes.reshape(len(genes), -1).take(chosen, axis=1).reshape(genes.shape)
         fathers = mothers.take(mates.argsort(), axis=2)
         from_father = tails.take((loci * tails.shape[2]).astype(np.intp), axis=2)
@@ -85,6 +89,31 @@ class GeneticAlgorithm:
             flips = random.random((8 * len(genes), 1, self.population)) < self.mutation
             children ^= np.packbits(flips, axis=0)
         return children
+
+
+def _fittest(fitness: bw.Floats, count: int) -> bw.Indices:
+    """Each row's best columns, as a stable sort would give them, without sorting the others."""
+    least = np.partition(fitness, -count, axis=1)[:, -count, np.newaxis]
+    is_above, is_tied = fitness > least, fitness == least
+    room = count - np.count_nonzero(is_above, axis=1, keepdims=True)
+    places = np.flatnonzero(is_above | is_tied & (is_tied.cumsum(axis=1) <= room))
+    places = places.reshape(-1, count)
+    order = np.argsort(-fitness.take(places), axis=1, kind="stable")
+    return np.take_along_axis(places, order, axis=1) % fitness.shape[1]
+
+
+def _roulette(edges: bw.Floats, spins: bw.Floats) -> bw.Indices:
+    """Where the sorted spins stop on each problem's wheel, as flat positions in `edges`."""
+    size = len(spins)
+    if size <= _FEW_SLOTS and len(edges) >= _MANY_WHEELS:
+        passed = edges.T.ravel() <= spins[:, np.newaxis]
+        slots = passed.view(np.uint8).reshape(size, size, -1).sum(axis=1, dtype=np.uint8)
+        chosen: bw.Indices = (slots + np.arange(0, edges.size, size)).T.ravel()
+        return chosen
+    # Counting the spins that stop in each slot takes one search for all the wheels.
+    stops = spins.searchsorted(edges)
+    stops[:, 1:] -= stops[:, :-1]
+    return np.arange(stops.size).repeat(stops.ravel())
 
 
 def _tails(length: int) -> Genes:
