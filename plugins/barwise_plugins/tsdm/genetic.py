@@ -96,10 +96,11 @@ def _fittest(fitness: bw.Floats, count: int) -> bw.Indices:
     least = np.partition(fitness, -count, axis=1)[:, -count, np.newaxis]
     is_above, is_tied = fitness > least, fitness == least
     room = count - np.count_nonzero(is_above, axis=1, keepdims=True)
-    places = np.flatnonzero(is_above | is_tied & (is_tied.cumsum(axis=1) <= room))
-    places = places.reshape(-1, count)
+    is_kept = is_above | is_tied & (is_tied.cumsum(axis=1) <= room)
+    places = np.flatnonzero(is_kept).reshape(-1, count)
     order = np.argsort(-fitness.take(places), axis=1, kind="stable")
-    return np.take_along_axis(places, order, axis=1) % fitness.shape[1]
+    columns: bw.Indices = np.take_along_axis(places, order, axis=1) % fitness.shape[1]
+    return columns
 
 
 def _roulette(edges: bw.Floats, spins: bw.Floats) -> bw.Indices:
