@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.linalg import hadamard
+from scipy.optimize import minimize
 
 import barwise as bw
 from barwise_plugins.allocators.markowitz import MinVariance
@@ -107,13 +108,32 @@ def test_no_expected_gain_is_recorded_and_falls_back_on_equal_weights():
     assert failures == ["no pick is expected to earn more than the risk-free rate"]
 
 
+def test_a_singular_covariance_is_recorded():
+    bars = bars_of(A=0.01 * U, B=0.02 * V, C=0.01 * U + 0.02 * V)
+    assert allocate(plain("min_variance"), bars)[1] == ["the covariance is singular"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_sharpe_ratio_is_the_best_that_a_general_optimiser_finds(seed):
+    rng = np.random.default_rng(seed)
+    returns = rng.normal(size=(200, 12)) @ rng.normal(0.3, 1, (12, 12))
+    expected, covariance = rng.normal(0.5, 1, 12), np.cov(returns.T)
+    best = minimize(
+        lambda shares: -shares @ expected / np.sqrt(shares @ covariance @ shares),
+        np.ones(12) / 12,
+        bounds=[(0, 1)] * 12,
+        constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1},
+        tol=1e-13,
+    )
+    shares = MinVariance(shrink=False).solve(returns, expected)
+    assert shares / shares.sum() == pytest.approx(best.x, abs=1e-4)
+
+
 def test_a_solver_failure_is_recorded_and_falls_back_on_equal_weights(monkeypatch):
-    import cvxpy
+    def give_up(*arguments):
+        raise RuntimeError("out of iterations")
 
-    def give_up(*arguments, **options):
-        raise cvxpy.SolverError("out of iterations")
-
-    monkeypatch.setattr(cvxpy.Problem, "solve", give_up)
+    monkeypatch.setattr("scipy.optimize.nnls", give_up)
     weights, [failure] = allocate(MinVariance(), bars_of(A=0.01 * U, B=0.02 * V))
     assert weights == pytest.approx({"A": 0.5, "B": 0.5})
     assert failure.startswith("the solver failed")

@@ -1,5 +1,6 @@
 """The trading cost at which a strategy's lead over the baseline is gone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,8 +30,6 @@ def break_even(own: History, baseline: History | None, excess: tuple[Floats, Flo
 
     `excess` may leave out the first returns. Without a `baseline`, the rival does not trade.
     """
-    from scipy.optimize import brentq
-
     count = len(excess[0])
     traded, paid = _trading(own)[:, -count:]
     naive_traded, naive_paid = _trading(baseline)[:, -count:] if baseline else np.zeros((2, count))
@@ -46,8 +45,17 @@ def break_even(own: History, baseline: History | None, excess: tuple[Floats, Flo
     # In steps, since a lead that is gone can come back when costs swamp the baseline too.
     for cost in np.geomspace(1e-4, HIGHEST_COST, 10):
         if lead(cost) <= 0:
-            return BreakEven(float(brentq(lead, 0.0, cost, xtol=1e-9)), rate)
+            return BreakEven(_root(lead, float(cost)), rate)
     return BreakEven(None, rate)
+
+
+def _root(lead: Callable[[float], float], high: float) -> float:
+    """By bisection, since importing scipy.optimize would take longer than a small run."""
+    low = 0.0
+    while high - low > 1e-9:
+        middle = (low + high) / 2
+        low, high = (middle, high) if lead(middle) > 0 else (low, middle)
+    return (low + high) / 2
 
 
 def _trading(history: History) -> Floats:

@@ -65,13 +65,14 @@ def errors_by_date(steps: Steps) -> tuple[Floats, Floats]:
 
 def diebold_mariano(losses: Floats, rival: Floats, lags: int) -> tuple[float, float] | None:
     """The Harvey-corrected statistic, and the one-sided p that `losses` are the smaller."""
-    from statsmodels.tsa.stattools import diebold_mariano_test
+    from scipy.special import stdtr
 
     if np.allclose(losses, rival, rtol=1e-9, atol=0):
         return None
-    no_loss = np.zeros(len(losses))
-    test = diebold_mariano_test(no_loss, losses, rival, lags=lags, criterion="mae", harvey_adj=True)
-    return test.statistic, test.pvalue / 2 if test.statistic < 0 else 1 - test.pvalue / 2
+    excess, count = losses - rival, len(losses)
+    error = math.sqrt(max(_variance_of_sum(excess - excess.mean(), lags), 1e-300))
+    statistic = float(excess.sum()) / error * math.sqrt((count - 1) / count)
+    return statistic, float(stdtr(count - 1, statistic))
 
 
 def direction(steps: Steps) -> tuple[float, float, float] | None:
@@ -82,8 +83,6 @@ def direction(steps: Steps) -> tuple[float, float, float] | None:
     than independent steps would let it.
     """
     from scipy.special import ndtr
-    from statsmodels.stats.diagnostic import pesaran_timmermann
-    from statsmodels.stats.sandwich_covariance import S_hac_simple
 
     moves, calls = steps.actual - steps.previous, steps.forecast - steps.previous
     counts = np.abs(moves * calls) > 0
@@ -93,10 +92,15 @@ def direction(steps: Steps) -> tuple[float, float, float] | None:
     if is_one_sided or np.count_nonzero(counts.any(axis=1)) < MIN_DATES:
         return None
     agreement = (rose - rose.mean()) * (called_rise - called_rise.mean())
-    agreement -= agreement.mean()
-    by_date = in_rows(np.bincount(dates, agreement).astype(float))
-    variance = S_hac_simple(by_date, block_length(len(by_date))).item()
-    inflation = max(variance / (len(rose) * rose.var() * called_rise.var()), 1.0)
-    p_value = ndtr(-pesaran_timmermann(rose, called_rise).statistic / math.sqrt(inflation))
+    by_date = in_rows(np.bincount(dates, agreement - agreement.mean()).astype(float))
+    if_independent = len(rose) * rose.var() * called_rise.var()
+    variance = max(_variance_of_sum(by_date, block_length(len(by_date))), if_independent)
+    p_value = ndtr(-agreement.sum() / math.sqrt(variance))
     chance = rose.mean() * called_rise.mean() + (1 - rose.mean()) * (1 - called_rise.mean())
     return float(p_value), float(np.mean(rose == called_rise)), float(chance)
+
+
+def _variance_of_sum(centred: Floats, lags: int) -> float:
+    """Newey and West's. It equals the energy of the moving sums of `lags` + 1 terms, per term."""
+    sums = np.convolve(centred, np.ones(lags + 1))
+    return float(sums @ sums) / (lags + 1)

@@ -15,7 +15,7 @@ from barwise.config.parameters import parameters
 from barwise.config.runfile import BASELINE, RunFile
 from barwise.core.bars import FIELDS, Bars
 
-_PACKAGES = ("barwise", "numpy", "pandas", "scipy", "scikit-learn", "arch", "statsmodels")
+_PACKAGES = ("barwise", "numpy", "pandas", "scipy", "scikit-learn")
 _SECRET = re.compile(r"password|secret|api_?key|(access|api|auth)_?token", re.IGNORECASE)
 
 

@@ -1,6 +1,5 @@
-"""Mean-variance portfolios, solved by skfolio."""
+"""Mean-variance portfolios."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -10,7 +9,8 @@ from annotated_types import Gt, Lt
 import barwise as bw
 from barwise_plugins.allocators.sample import FLAT, FromPastReturns, Sample, returns_between
 
-_DUST = 1e-3  # of the largest share: the solver leaves crumbs for zeros, and each would pay a fee
+_DUST = 1e-3  # of the largest share: a smaller one is not worth its fee
+_SINGULAR = 1e12  # a condition number
 
 
 @dataclass
@@ -24,30 +24,26 @@ class MeanVariance(FromPastReturns):
     shrink: bool = True
 
     def solve(self, returns: bw.Floats, expected: bw.Floats | None = None) -> bw.Floats:
-        """The shares of least variance or, given expected excess returns, of best Sharpe ratio."""
-        from skfolio import RiskMeasure
-        from skfolio.exceptions import SkfolioError
-        from skfolio.moments import EmpiricalCovariance, LedoitWolf
-        from skfolio.optimization import MeanRisk, ObjectiveFunction
-        from skfolio.prior import EmpiricalPrior
+        """The shares of least variance or, given expected excess returns, of best Sharpe ratio.
 
-        covariance = LedoitWolf() if self.shrink else EmpiricalCovariance()
-        model = MeanRisk(prior_estimator=EmpiricalPrior(covariance_estimator=covariance))
+        Up to scale, both minimise w'Cw / 2 - expected'w over w >= 0, where least variance expects
+        the same of every pick. With C = LL', that is non-negative least squares.
+        """
+        from scipy.optimize import nnls
+        from sklearn.covariance import empirical_covariance, ledoit_wolf
+
+        expected = np.ones(returns.shape[1]) if expected is None else expected
+        if expected.max() <= 0:
+            raise bw.BarwiseError("no pick is expected to earn more than the risk-free rate")
         # Neither scale changes the answer, and the solver's tolerances suit numbers near one.
-        returns = (returns - returns.mean(axis=0)) / returns.std()
-        if expected is not None:
-            if expected.max() <= 0:
-                raise bw.BarwiseError("no pick is expected to earn more than the risk-free rate")
-            returns += expected / expected.max()
-            model.set_params(
-                objective_function=ObjectiveFunction.MAXIMIZE_RATIO,
-                risk_measure=RiskMeasure.STANDARD_DEVIATION,
-            )
+        returns, expected = returns / returns.std(), expected / expected.max()
+        covariance = ledoit_wolf(returns)[0] if self.shrink else empirical_covariance(returns)
+        if np.linalg.cond(covariance) > _SINGULAR:
+            raise bw.BarwiseError("the covariance is singular")
+        root = np.linalg.cholesky(covariance)
         try:
-            # skfolio only warns of a singular covariance or an inaccurate solution.
-            with warnings.catch_warnings(action="error", category=UserWarning):
-                shares = model.fit(returns).weights_
-        except (SkfolioError, UserWarning, ValueError) as error:
+            shares = nnls(root.T, np.linalg.solve(root, expected))[0]
+        except RuntimeError as error:
             raise bw.BarwiseError(f"the solver failed: {error}") from error
         kept: bw.Floats = np.where(shares < _DUST * shares.max(), 0.0, shares)
         return kept

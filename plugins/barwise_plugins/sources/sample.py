@@ -1,15 +1,18 @@
 """Real prices that skfolio and arch ship. Their terms allow them for examples only."""
 
 from dataclasses import dataclass
-from importlib import import_module
+from importlib.metadata import distribution
 from typing import Literal
 
 import barwise as bw
 
-_SKFOLIO_LOADERS = {
-    "stocks": "load_sp500_dataset",
-    "index": "load_sp500_index",
-    "factors": "load_factors_dataset",
+# The files are read directly: either package takes over a second to import.
+_FILES = {
+    "stocks": "skfolio/datasets/data/sp500_dataset.csv.gz",
+    "index": "skfolio/datasets/data/sp500_index.csv.gz",
+    "factors": "skfolio/datasets/data/factors_dataset.csv.gz",
+    "sp500": "arch/data/sp500/sp500.csv.gz",
+    "nasdaq": "arch/data/nasdaq/nasdaq.csv.gz",
 }
 
 
@@ -26,9 +29,12 @@ class SampleSource(bw.DataSource):
     dataset: Literal["stocks", "index", "factors", "sp500", "nasdaq"] = "stocks"
 
     def load(self) -> bw.Bars:
-        if self.dataset in _SKFOLIO_LOADERS:
-            closes = getattr(import_module("skfolio.datasets"), _SKFOLIO_LOADERS[self.dataset])()
-            closes = closes.sort_index(axis="columns")
-            return bw.Bars(closes.index, list(closes.columns), closes)
-        frame = import_module(f"arch.data.{self.dataset}").load()
-        return bw.Bars.from_frame(frame, symbol=self.dataset.upper(), adjust=False)
+        import pandas as pd
+
+        file = _FILES[self.dataset]
+        package = distribution(file.split("/")[0])
+        frame = pd.read_csv(package.locate_file(file), index_col="Date", parse_dates=True)
+        if "Close" in frame:
+            return bw.Bars.from_frame(frame, symbol=self.dataset.upper(), adjust=False)
+        closes = frame.sort_index(axis="columns")
+        return bw.Bars(closes.index, list(closes.columns), closes)

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 from statsmodels.stats.diagnostic import pesaran_timmermann
+from statsmodels.stats.sandwich_covariance import S_hac_simple
+from statsmodels.tsa.stattools import diebold_mariano_test
 
 from barwise.analysis.forecast_metrics import Steps, scaled_error
 from barwise.analysis.forecast_tests import accuracy, diebold_mariano, direction
@@ -22,6 +25,28 @@ def test_diebold_mariano_matches_the_published_example():
     first, second = (actual - [11, 21, 29, 42, 53]) ** 2, (actual - [13, 26, 24, 40, 59]) ** 2
     assert diebold_mariano(first, second, 0) == pytest.approx((-2.222992, 0.045156), abs=1e-6)
     assert diebold_mariano(second, first, 0) == pytest.approx((2.222992, 0.954844), abs=1e-6)
+
+
+@pytest.mark.parametrize("lags", [1, 7, 40])
+def test_diebold_mariano_agrees_with_statsmodels(lags):
+    losses, rival = np.abs(np.cumsum(forecasts(0.5, 60), axis=1)) * [[0.2], [1]]
+    test = diebold_mariano_test(
+        np.zeros(60), losses, rival, lags=lags, criterion="mae", harvey_adj=True
+    )
+    statistic, p_value = diebold_mariano(losses, rival, lags)
+    assert (statistic, 2 * min(p_value, 1 - p_value)) == pytest.approx(
+        (test.statistic, test.pvalue)
+    )
+
+
+def test_the_direction_test_agrees_with_statsmodels_on_dependent_steps():
+    moves, calls = (np.repeat(each, 3) + 0.1 for each in forecasts(0.2, 300))
+    rose, called = moves > 0, calls > 0
+    agreement = (rose - rose.mean()) * (called - called.mean())
+    variance = S_hac_simple(agreement - agreement.mean(), 10).item()
+    inflation = variance / (900 * rose.var() * called.var())
+    expected = norm.sf(pesaran_timmermann(moves, calls).statistic / np.sqrt(inflation))
+    assert direction(steps(moves, calls))[0] == pytest.approx(expected)
 
 
 def test_skill_is_found_and_noise_is_not():
