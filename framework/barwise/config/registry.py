@@ -33,11 +33,15 @@ KINDS = {
     "broker adapter": Kind("barwise_brokers", "statement"),
     "metric": Kind("barwise_metrics", "__call__"),
 }
+_BUILT_IN = "barwise_plugins."
 
 
 class Offer(NamedTuple):
     provider: str  # the module that registered it
     plugin: Any
+
+
+Registered = list[tuple[tuple[str, str], Any]]  # plugins, each after its kind and name
 
 
 class Registry:
@@ -52,19 +56,15 @@ class Registry:
         self.folder = folder or Path.cwd()
         self.files = PluginFiles()
         self.broken: list[PluginError] = []
+        self._loaded: dict[str, Registered] = {}
 
     @cached_property
     def offers(self) -> dict[str, dict[str, list[Offer]]]:
         """Installed plugins by kind and name. Several offers of one name are a conflict."""
         offers: dict[str, dict[str, list[Offer]]] = {kind: defaultdict(list) for kind in KINDS}
-        manager = pluggy.PluginManager("barwise")
-        manager.add_hookspecs(hooks)
         for point in _installed(tuple(sys.path)):
-            try:
-                for kind, name, plugin in _register(manager, point.load()):
-                    offers[kind][name].append(Offer(point.value, plugin))
-            except Exception as error:
-                self.broken.append(plugin_failure(f"The plugin '{point.value}' is broken", error))
+            for (kind, name), plugin in self._load(point):
+                offers[kind][name].append(Offer(point.value, plugin))
         return {kind: dict(named) for kind, named in offers.items()}
 
     def find(self, kind: str, use: str) -> Any:
@@ -116,8 +116,24 @@ class Registry:
                     made[each.name][label] = inner
         return made
 
+    def _load(self, point: EntryPoint) -> Registered:
+        if point.value not in self._loaded:
+            self._loaded[point.value] = []
+            try:
+                self._loaded[point.value] = _register(point.load())
+            except Exception as error:
+                self.broken.append(plugin_failure(f"The plugin '{point.value}' is broken", error))
+        return self._loaded[point.value]
+
     def _installed_as(self, kind: str, name: str) -> Any:
-        offers = self.offers[kind].get(name, [])
+        offers: list[Offer] = []
+        for point in _installed(tuple(sys.path)):
+            # The built-ins do not clash with each other, so the rest of them need not be imported.
+            if point.value.startswith(_BUILT_IN) and any(
+                each.provider.startswith(_BUILT_IN) for each in offers
+            ):
+                continue
+            offers += [Offer(point.value, p) for key, p in self._load(point) if key == (kind, name)]
         if len(offers) > 1:
             providers = " and ".join(f"'{offer.provider}'" for offer in offers)
             raise SettingError(
@@ -143,17 +159,15 @@ def _installed(search_path: tuple[str, ...]) -> list[EntryPoint]:
     return sorted(entry_points(group="barwise"), key=lambda point: point.value)
 
 
-def _register(manager: pluggy.PluginManager, module: object) -> list[tuple[str, str, Any]]:
-    """Each (kind, name, plugin) that one module offers."""
-    try:
-        manager.register(module)
-        manager.check_pending()
-        return [
-            (kind, name, plugin)
-            for kind, (hook, _) in KINDS.items()
-            for named in getattr(manager.hook, hook)()
-            for name, plugin in named.items()
-        ]
-    finally:  # one at a time, so that a module's faults and names are known to be its own
-        if manager.is_registered(module):
-            manager.unregister(module)
+def _register(module: object) -> Registered:
+    """Each module has a manager to itself, so that its faults and names are known to be its own."""
+    manager = pluggy.PluginManager("barwise")
+    manager.add_hookspecs(hooks)
+    manager.register(module)
+    manager.check_pending()
+    return [
+        ((kind, name), plugin)
+        for kind, (hook, _) in KINDS.items()
+        for named in getattr(manager.hook, hook)()
+        for name, plugin in named.items()
+    ]

@@ -1,8 +1,6 @@
 """Every error that barwise raises on purpose."""
 
 import contextlib
-import difflib
-import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -85,6 +83,8 @@ def suggest(name: object, known: Iterable[str]) -> str:
     >>> bw.suggest("windw", ["window", "delay"])
     "Did you mean 'window'?"
     """
+    import difflib
+
     names = sorted(known)
     by_lower_case = {each.lower(): each for each in names}
     if nearest := difflib.get_close_matches(str(name).lower(), by_lower_case, n=1):
@@ -96,6 +96,8 @@ def suggest(name: object, known: Iterable[str]) -> str:
 
 def plugin_failure(what: str, error: BaseException) -> PluginError:
     """Describe an exception in a plugin by the plugin's own frames, without barwise's."""
+    import traceback
+
     framework = str(Path(__file__).parents[1] / "_")[:-1]
     frames = [
         frame
