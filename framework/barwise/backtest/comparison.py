@@ -243,9 +243,11 @@ class Comparison:
 
     def plot(self) -> go.Figure:
         """Equity and drawdown of every strategy, and of the benchmark."""
+        from plotly.graph_objects import Figure
+
         from barwise.report.charts import equity_chart
 
-        return equity_chart(self.results)
+        return Figure(equity_chart(self.results))
 
     def _repr_html_(self) -> str:
         from barwise.report.run_page import notebook_table

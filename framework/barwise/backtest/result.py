@@ -176,9 +176,11 @@ class Result:
 
     def plot(self) -> go.Figure:
         """Equity and drawdown, beside the benchmark if there is one."""
+        from plotly.graph_objects import Figure
+
         from barwise.report.charts import equity_chart
 
-        return equity_chart({self.name: self})
+        return Figure(equity_chart({self.name: self}))
 
     def _repr_html_(self) -> str:
         from barwise.report.run_page import notebook_table

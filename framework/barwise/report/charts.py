@@ -5,7 +5,6 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from barwise.analysis.forecast_tests import MIN_DATES, errors_by_date
@@ -14,7 +13,7 @@ from barwise.analysis.verdict import Verdict
 from barwise.backtest.result import Result
 from barwise.config.runfile import BASELINE
 from barwise.core.arrays import AnyArray, Floats, Indices
-from barwise.report.page import COLORS, INK, MUTED, PALE, new_figure, plain
+from barwise.report.page import COLORS, INK, MUTED, PALE, Chart, new_chart, plain
 
 Results = Mapping[str, "Result"]
 
@@ -27,7 +26,7 @@ def colors(results: Results) -> dict[str, str]:
     return dict(zip(results, cycle(COLORS))) | {BASELINE: MUTED}
 
 
-def equity_chart(results: Results, by_bar: bool = False) -> go.Figure:
+def equity_chart(results: Results, by_bar: bool = False) -> Chart:
     """Equity on a log scale, above the drawdown."""
     color = colors(results)
     lines = [(label, own.history.curve, {"color": color[label]}) for label, own in results.items()]
@@ -39,27 +38,27 @@ def equity_chart(results: Results, by_bar: bool = False) -> go.Figure:
     time = (np.arange(len(bars)) if by_bar else bars.local_time)[first.history.opened :]
     traces = []
     for number, (label, curve, look) in enumerate(lines):
-        both: dict[str, Any] = {"share": len(lines), "legendgroup": number}
+        both: dict[str, Any] = {"share": len(lines), "legendgroup": str(number)}
         below: dict[str, Any] = {"yaxis": "y2", "showlegend": False}
         traces.append(_line(label, time, curve, look | {"width": 1.6}, **both))
         traces.append(_line(label, time, -drawdowns(curve), look | {"width": 1}, **both, **below))
     title = "Equity without deposits" if len(first.history.deposits) else "Equity"
     equity_axis: dict[str, Any] = {"type": "log", "tickformat": ".4~s", "hoverformat": ",.0f"}
-    worths = np.concatenate([trace.y for trace in traces[::2]])
+    worths = np.concatenate([trace["y"] for trace in traces[::2]])
     if np.nanmax(worths) > 10 * worths[worths > 0].min():
         equity_axis["nticks"] = 4  # else plotly labels every digit, and 80k runs into 90k
     return _over_time(
         traces,
         by_bar,
         height=460,
-        xaxis_anchor="y2",
-        yaxis=equity_axis | {"title": f"{title}, log scale", "domain": [0.32, 1]},
-        yaxis2={"title": "Drawdown", "tickformat": ".1~%", "domain": [0, 0.27]},
+        anchor="y2",
+        yaxis=equity_axis | {"title": {"text": f"{title}, log scale"}, "domain": [0.32, 1]},
+        yaxis2={"title": {"text": "Drawdown"}, "tickformat": ".1~%", "domain": [0, 0.27]},
         hoversubplots="axis",
     )
 
 
-def exposure_chart(results: Results) -> go.Figure:
+def exposure_chart(results: Results) -> Chart:
     """Averaged over stretches, since one that jumps in and out would only paint a block."""
     color = colors(results)
     traces = []
@@ -75,7 +74,7 @@ def exposure_chart(results: Results) -> go.Figure:
     )
 
 
-def mase_chart(results: Results) -> go.Figure | None:
+def mase_chart(results: Results) -> Chart | None:
     """The forecasts' errors over the naive ones, in a window of a tenth of the forecasts."""
     traces = []
     for label, result in results.items():
@@ -90,36 +89,38 @@ def mase_chart(results: Results) -> go.Figure | None:
         traces.append(_line(label, steps.due[window - 1 :], ratio, look, share=len(results)))
     if not traces:
         return None
-    figure = _over_time(traces, by_bar=True, height=280, yaxis={"hoverformat": ".3f"})
-    return figure.add_hline(1, line={"color": MUTED, "width": 1, "dash": "dash"})
+    level = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "yref": "y", "y0": 1, "y1": 1}
+    shapes = [level | {"line": {"color": MUTED, "width": 1, "dash": "dash"}}]
+    return _over_time(traces, by_bar=True, height=280, yaxis={"hoverformat": ".3f"}, shapes=shapes)
 
 
-def draws_chart(draws: ArrayLike, own: float, measure: str, name: str, color: str) -> go.Figure:
+def draws_chart(draws: ArrayLike, own: float, measure: str, name: str, color: str) -> Chart:
     """The real figure among the random ones, which go by `name`."""
     values = np.asarray(draws, float)
     low, high = min(values.min(), own), max(values.max(), own)
     counts, edges = np.histogram(values, bins=30, range=(low - 0.005, high + 0.005))
-    bars = go.Bar(
-        x=(edges[1:] + edges[:-1]) / 2,
-        y=counts,
-        marker_color=PALE,
-        name=f"{len(values)} {name}",
-        hovertemplate="%{y} near %{x:.2f}<extra></extra>",
-    )
-    mark = go.Scatter(
-        x=[own, own],
-        y=[0, int(counts.max())],
-        mode="lines",
-        line={"color": color, "width": 3},
-        name=f"real: {own:.2f}",
-        hoverinfo="name",
-    )
-    axis = {"title": measure, "showgrid": False, "zeroline": False}
+    bars = {
+        "type": "bar",
+        "x": (edges[1:] + edges[:-1]) / 2,
+        "y": counts,
+        "marker": {"color": PALE},
+        "name": f"{len(values)} {name}",
+        "hovertemplate": "%{y} near %{x:.2f}<extra></extra>",
+    }
+    mark = {
+        "x": [own, own],
+        "y": [0, int(counts.max())],
+        "mode": "lines",
+        "line": {"color": color, "width": 3},
+        "name": f"real: {own:.2f}",
+        "hoverinfo": "name",
+    }
+    axis = {"title": {"text": measure}, "showgrid": False, "zeroline": False}
     counted = {"dtick": 1} if counts.max() < 6 else {}
-    return new_figure(bars, mark, height=240, bargap=0.06, xaxis=axis, yaxis=counted)
+    return new_chart(bars, mark, height=240, bargap=0.06, xaxis=axis, yaxis=counted)
 
 
-def challenge_charts(verdict: Verdict | None, color: str) -> list[tuple[str, str, go.Figure]]:
+def challenge_charts(verdict: Verdict | None, color: str) -> list[tuple[str, str, Chart]]:
     """A title, a caption and a figure for each test that drew at random."""
     if verdict is None:
         return []
@@ -152,17 +153,20 @@ def extremes(values: Floats, most: int) -> Indices:
 
 def _line(
     name: str, x: AnyArray, values: Floats, look: dict[str, Any], share: int = 1, **options: Any
-) -> go.Scatter:
+) -> dict[str, Any]:
     """`x` holds times or bar numbers. `share` is the number of lines in the panel."""
     rows = extremes(values, min(MAX_POINTS, max(MAX_POINTS_IN_ALL // share, 50)))
-    x = x[rows]
+    at: Any = x[rows]
     if x.dtype.kind == "M":  # as text: a browser would move numbers into the reader's time zone
-        x = np.datetime_as_string(x.astype("datetime64[ms]"), "auto")
-    return go.Scatter(x=x, y=values[rows], name=plain(name), mode="lines", line=look, **options)
+        at = np.datetime_as_string(at.astype("datetime64[ms]"), "auto").tolist()
+    line = {"x": at, "y": values[rows], "name": plain(name), "mode": "lines", "line": look}
+    return line | options
 
 
-def _over_time(traces: list[go.Scatter], by_bar: bool, **layout: Any) -> go.Figure:
+def _over_time(
+    traces: list[dict[str, Any]], by_bar: bool, anchor: str = "y", **layout: Any
+) -> Chart:
     """By bar, nights and weekends take no room. templates/timeline.js writes the dates then."""
     axis = {"type": "linear" if by_bar else "date", "showgrid": False, "zeroline": False}
-    usual = {"xaxis": axis, "hovermode": "x unified", "showlegend": True}
-    return new_figure(*traces, **usual | layout, meta={"byBar": by_bar})
+    usual = {"xaxis": axis | {"anchor": anchor}, "hovermode": "x unified", "showlegend": True}
+    return new_chart(*traces, **usual | layout, meta={"byBar": by_bar})

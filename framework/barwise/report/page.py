@@ -3,8 +3,10 @@
 A page is a template in templates/ that extends base.html. Values are escaped as they enter it.
 """
 
+import base64
 import html
 import json
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -13,7 +15,11 @@ import plotly.graph_objects as go
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from barwise.core.arrays import AnyArray
 from barwise.report.labels import MEANINGS, heading, show
+
+# A figure as plotly.js reads it. plotly's classes check theirs, which takes a tenth of a small run.
+type Chart = dict[str, Any]
 
 # templates/figures.js has the dark theme's counterpart of each.
 INK, MUTED, GRID = "#1c2430", "#667085", "#e9ecf1"
@@ -47,9 +53,13 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
 
 
+def new_chart(*traces: Any, **layout: Any) -> Chart:
+    """In the look of the reports."""
+    return {"data": list(traces), "layout": {"template": {"layout": _LOOK}, **layout}}
+
+
 def new_figure(*traces: Any, **layout: Any) -> go.Figure:
-    """A figure in the look of the reports."""
-    return go.Figure(list(traces), {"template": {"layout": _LOOK}, **layout})
+    return go.Figure(new_chart(*traces, **layout))
 
 
 def plain(text: object) -> str:
@@ -57,17 +67,31 @@ def plain(text: object) -> str:
     return html.escape(str(text), quote=False).replace("%{", "&#37;{")
 
 
-def embed(figure: go.Figure) -> Markup:
+def embed(figure: go.Figure | Chart) -> Markup:
     """The HTML that draws a figure. Templates call it as `{{ figure | embed }}`."""
-    data = figure.to_json().replace("<", "\\u003c")  # so that no text can end the script
+    chart = figure if isinstance(figure, dict) else json.loads(figure.to_json())
     return Markup(
         '<div class="figure" style="height: {}px"></div><script type="application/json">{}</script>'
-    ).format(figure.layout.height or 380, Markup(data))
+    ).format(chart["layout"].get("height", 380), as_json(chart))
 
 
 def as_json(data: Any) -> Markup:
     """For a script element, which no text in it can end."""
-    return Markup(json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"))
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False, default=_typed_array)
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _typed_array(values: AnyArray) -> dict[str, str]:
+    kind = "f8" if values.dtype.kind == "f" else "i4"
+    return {"dtype": kind, "bdata": base64.b64encode(values.astype(f"<{kind}").tobytes()).decode()}
+
+
+class _TemplateCache(jinja2.FileSystemBytecodeCache):
+    """Compiled templates, in a private temporary folder. One that is full costs only time."""
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 @cache
@@ -79,6 +103,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    with suppress(OSError, RuntimeError):  # there is no folder that is safe to use
+        environment.bytecode_cache = _TemplateCache(pattern="barwise-%s.cache")
     environment.filters["embed"] = embed
     environment.globals.update(heading=heading, show=show, meanings=MEANINGS)
     environment.globals["plotly_js"] = lambda: Markup(get_plotlyjs())

@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 from rich.console import Console
 
@@ -45,7 +46,7 @@ def test_a_challenge_shows_the_real_figure_among_its_draws():
     ((title, _, figure),) = challenge_charts(
         Verdict("a", "no_evidence", challenges=challenges), "red"
     )
-    draws, real = figure.data
+    draws, real = go.Figure(figure).data
     assert (title, real.x) == ("Random markets: failed", (0.8, 0.8))
     assert np.repeat(draws.x, draws.y) == pytest.approx([0.1, 0.2, 0.2, 0.9], abs=0.02)
 
@@ -83,7 +84,7 @@ def test_rolling_mase_is_the_mase_of_its_window(comparison_on):
     comparison = comparison_on(random_walk(300), {"mine": {}})
     last = comparison["mine"].forecasts.tail(30)
     expected = (last.actual - last.forecast).abs().sum() / (last.actual - last.previous).abs().sum()
-    assert mase_chart(comparison.results).data[0].y[-1] == pytest.approx(expected)
+    assert go.Figure(mase_chart(comparison.results)).data[0].y[-1] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
