@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,6 +54,10 @@ class Scoring:
     risk_free: float | Floats  # yearly, and perhaps one for each return
     benchmark: Floats | None
 
+    @cached_property
+    def has_risk_free(self) -> bool:
+        return bool(np.any(self.risk_free))
+
 
 def all_metrics(
     history: History, trades: Trades, steps: Steps | None, scoring: Scoring
@@ -61,12 +66,13 @@ def all_metrics(
     time = history.bars.time[history.opened :]
     final_equity = float(history.equity[-1])
     growth = float(history.growth[-1]) / history.starting_cash
-    excess = history.returns - risk_free / per_year if np.any(risk_free) else history.returns
+    excess = history.returns - risk_free / per_year if scoring.has_risk_free else history.returns
     spread = returns.deviation(history.returns)
     # Interest on idle cash varies with the weekends, which is no risk.
     is_risky = (spread or 0) > returns.NO_VOLATILITY and len(history.fills) > 0
     cagr = returns.cagr(growth, time)
     max_drawdown, drawdown_days = returns.worst_drawdown(history.curve, time)
+    closed = trades.profit[~trades.is_open]
     metrics = {
         "final_equity": final_equity,
         "total_return": growth - 1,
@@ -81,14 +87,13 @@ def all_metrics(
         "fees": history.costs["commission"],
         "costs": sum(history.costs.values()),
         **_activity(history, years_spanned(time)),
-        **_trade_metrics(trades),
+        **_trade_metrics(closed),
         **forecast_metrics(steps),
     }
     if benchmark is not None:
         benchmark_excess = np.diff(benchmark) / benchmark[:-1] - risk_free / per_year
         metrics["benchmark_return"] = float(benchmark[-1] / benchmark[0] - 1)
         metrics |= returns.against_benchmark(excess, benchmark_excess, per_year)
-    closed = trades.profit[~trades.is_open]
     metrics["expectancy"] = ratio(closed.sum(), len(closed))
     if len(history.deposits):
         metrics["deposits"] = -float(history.deposits["value"].sum())
@@ -117,18 +122,17 @@ def _money_weighted_return(history: History) -> float | None:
 
 
 def _gross_growth(history: History, growth: float) -> float:
-    return float(np.prod(1 + history.gross_returns)) if any(history.costs.values()) else growth
+    return float((1 + history.gross_returns).prod()) if any(history.costs.values()) else growth
 
 
 def _activity(history: History, years: float) -> dict[str, float | None]:
     return {
-        "exposure": float(history.exposure().mean()),
+        "exposure": float(history.exposure().sum()) / len(history.equity),
         "turnover": ratio(history.traded().sum() / 2, years),
     }
 
 
-def _trade_metrics(trades: Trades) -> dict[str, float | None]:
-    profits = trades.profit[~trades.is_open]
+def _trade_metrics(profits: Floats) -> dict[str, float | None]:
     return {
         "trades": len(profits),
         "win_rate": ratio(np.count_nonzero(profits > 0), len(profits)),

@@ -43,7 +43,7 @@ def track_of(history: History, scoring: Scoring, metrics: Mapping[str, float | N
     is_invested[history.fills["bar"] - history.first] = True
     ruined_at, rate = history.ruined_at, scoring.risk_free / scoring.per_year
     interest, neutral = history.of_kind(Event.INTEREST, Event.SHORT_REBATE), None
-    if np.any(rate) or len(interest):
+    if scoring.has_risk_free or len(interest):
         paid_for = np.append(0.0, history.paid_for())[-len(history.curve) : -1]
         neutral = history.returns - paid_for * rate + history.per_return(interest, interest["fee"])
     return Track(

@@ -47,7 +47,7 @@ def events_of(values: AnyArray) -> Flags:
 def plan_probes(events: Iterable[Flags], bars: Bars, schedule: str, thorough: bool) -> list[Probe]:
     """The probes to make, the most telling first."""
     count, symbols = bars.shape
-    events = [each for each in events if each.any()]
+    events = [each for each in events if np.count_nonzero(each)]
     cuts = [_first_cuts(each) for each in events]
     firsts = [each[0] for each in cuts]
     if not thorough:

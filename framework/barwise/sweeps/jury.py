@@ -181,4 +181,4 @@ def _deflated(winner: Winner, run: Run, rivals: list[Run], store: Store) -> Winn
 
 def _summaries(store: Store, runs: list[Run], neutral: bool = False) -> Iterator[Summaries]:
     for first in range(0, len(runs), CHUNK):
-        yield Summaries(store.summary(run.key, neutral) for run in runs[first : first + CHUNK])
+        yield Summaries(store.summaries([run.key for run in runs[first : first + CHUNK]], neutral))

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -64,10 +64,13 @@ class Store:
         row = self._one("SELECT metrics, checked FROM runs WHERE key = ?", key)
         return (json.loads(row[0]), bool(row[1])) if row else None
 
-    def summary(self, key: str, neutral: bool = False) -> Floats:
-        """`summarize` of a run's excess returns, or of those without interest."""
-        own, without_interest = self._one("SELECT summary, neutral FROM runs WHERE key = ?", key)
-        return np.frombuffer((neutral and without_interest) or own)
+    def summaries(self, keys: Sequence[str], neutral: bool = False) -> list[Floats]:
+        """`summarize` of each run's excess returns, or of those without interest."""
+        column = "coalesce(neutral, summary)" if neutral else "summary"
+        query = f"SELECT key, {column} FROM runs WHERE key IN ({','.join('?' * len(keys))})"
+        with self._explaining():
+            found = dict(self._db.execute(query, keys))
+        return [np.frombuffer(found[key]) for key in keys]
 
     def has_track(self, key: str) -> bool:
         return bool(self._one("SELECT 1 FROM tracks WHERE key = ?", key))

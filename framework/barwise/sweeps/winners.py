@@ -25,11 +25,13 @@ class Objective:
 
     def of(self, candidate: Candidate) -> float:
         """The median over seeds."""
-        return median(map(self.of_run, candidate.runs))
+        runs = candidate.runs
+        return self.of_run(runs[0]) if len(runs) == 1 else median(map(self.of_run, runs))
 
     def typical_run(self, candidate: Candidate) -> Run:
         """The median seed's run, or the worse of the middle two."""
-        return sorted(candidate.runs, key=self.of_run)[(len(candidate.runs) - 1) // 2]
+        runs = candidate.runs
+        return runs[0] if len(runs) == 1 else sorted(runs, key=self.of_run)[(len(runs) - 1) // 2]
 
     def best(self, condition: Condition) -> Candidate | None:
         """Of equals, the first that was tried."""
