@@ -14,10 +14,12 @@ MAX_THREADS = 8  # more would only queue for the lock
 
 
 def free_cores() -> int:
-    """One within a sweep or a challenge whose workers take the others."""
+    """One in a sweep, and in any worker process: the other workers have the rest."""
+    from multiprocessing import parent_process
+
     from barwise_native.matrices import default_threads
 
-    return min(default_threads(), MAX_THREADS)
+    return 1 if parent_process() else min(default_threads(), MAX_THREADS)
 
 
 def in_threads(jobs: Sequence[Callable[[], object]], threads: int) -> None:

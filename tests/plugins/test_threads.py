@@ -1,6 +1,7 @@
 import threading
 
 import pytest
+from joblib.externals.loky import ProcessPoolExecutor
 
 from barwise.sweeps.trial_runner import ONE_THREAD
 from barwise_plugins.threads import free_cores, in_threads
@@ -22,6 +23,11 @@ def test_an_error_on_another_thread_reaches_the_caller():
 
     with pytest.raises(ValueError, match="from a helper"):
         in_threads([job, job], 2)
+
+
+def test_a_worker_process_has_one_core():
+    with ProcessPoolExecutor(1, env={"OMP_NUM_THREADS": "8"}) as executor:
+        assert executor.submit(free_cores).result() == 1
 
 
 def test_a_sweeps_trial_has_one_core(monkeypatch):

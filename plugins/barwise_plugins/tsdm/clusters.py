@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 import barwise as bw
 from barwise_plugins.tsdm.genetic import Genes, GeneticAlgorithm
+from barwise_plugins.tsdm.workers import workers
 
 Norm = Literal["euclidean", "manhattan", "maximum"]
 Objective = Literal["mean", "t_statistic"]
@@ -17,6 +19,7 @@ ORDERS = {"euclidean": 2.0, "manhattan": 1.0, "maximum": np.inf}
 _TOP_GENE = 255
 _MAX_NUMBERS = 1_000_000  # of samples and coordinates, for the stocks that are searched together
 _MAX_DISTANCES = 80_000  # at a time, unless one stock needs more: they fit a core's cache
+_MIN_SHARE = 600_000  # distances to samples: less is not worth sending to a worker
 _MAX_REMEMBERED = 10_000  # searches, of about 70 bytes a stock: ten years take 520 a seed
 
 
@@ -72,9 +75,12 @@ class ClusterSearch:
     def best(self, space: PhaseSpace, key: Sequence[int]) -> Clusters:
         """Search every stock's phase space, with the random numbers that `key` stands for."""
         stocks, points, dimension = space.points.shape
-        step = max(_MAX_NUMBERS // (self.algorithm.samples + points * dimension), 1)
-        parts = [self._best(space.only(slice(at, at + step)), key) for at in range(0, stocks, step)]
-        return Clusters(*map(np.concatenate, zip(*parts, strict=True)))
+        samples, pool = self.algorithm.samples, workers()
+        width = pool.width(stocks * points * samples // _MIN_SHARE)
+        step = max(min(_MAX_NUMBERS // (samples + points * dimension), -(-stocks // width)), 1)
+        parts = [space.only(slice(at, at + step)) for at in range(0, stocks, step)]
+        found = pool.run([partial(self._best, part, key) for part in parts], width)
+        return Clusters(*map(np.concatenate, zip(*found, strict=True)))
 
     def remembered(self, space: PhaseSpace, key: Sequence[int]) -> Clusters:
         """`best`, unless this process has lately made the same search on the same numbers."""

@@ -1,0 +1,76 @@
+"""Processes that take a share of each week's stocks, once a run has proved long.
+
+Threads would not do: a search is thousands of short NumPy calls, which would queue for the
+interpreter's lock. A job needs nothing but its arguments, so it gives the same result anywhere.
+"""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from barwise_plugins.threads import free_cores
+
+WORTH_WORKERS_SECONDS = 1.0  # of searching, before any is started
+IDLE_SECONDS = 10  # after which a worker ends
+
+
+class Workers:
+    def __init__(self) -> None:
+        self._seconds = 0.0
+        self._executor: Any = None
+        self._started: Any = None
+        self._size = 0
+        self._is_broken = False
+
+    def width(self, wanted: int) -> int:
+        """How many of `wanted` processes can work now, this one included. It waits for none."""
+        if wanted < 2 or self._is_broken or self._seconds < WORTH_WORKERS_SECONDS:
+            return 1
+        if (count := min(wanted, free_cores())) < 2:
+            return 1
+        if self._executor is None:
+            self._start(count - 1)
+        return min(count, self._size + 1) if self._started and self._started.done() else 1
+
+    def run[Value](self, jobs: Sequence[Callable[[], Value]], width: int) -> list[Value]:
+        """The results, in order. What fails on a worker is done here, as is all later work."""
+        begun, futures = time.monotonic(), {}
+        try:
+            futures = {n: self._executor.submit(job) for n, job in enumerate(jobs) if n % width}
+        except RuntimeError, OSError:  # a worker has died, or cannot start
+            self._is_broken = True
+        results = {n: job() for n, job in enumerate(jobs) if n not in futures}
+        for number, future in futures.items():
+            self._is_broken |= (has_failed := future.exception() is not None)
+            results[number] = jobs[number]() if has_failed else future.result()
+        self._seconds += time.monotonic() - begun
+        return [results[number] for number in range(len(jobs))]
+
+    def _start(self, size: int) -> None:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+        try:
+            self._executor = ProcessPoolExecutor(
+                size, timeout=IDLE_SECONDS, initializer=_leave_ctrl_c_to_the_run, env=one_thread
+            )
+            self._size, self._started = size, self._executor.submit(int)
+        except RuntimeError, OSError:
+            self._is_broken = True
+
+
+def workers() -> Workers:
+    """Not kept on the strategy, which is copied and stored. A forked process gets its own."""
+    return _workers_of(os.getpid())
+
+
+@cache
+def _workers_of(process: int) -> Workers:
+    return Workers()
+
+
+def _leave_ctrl_c_to_the_run() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
