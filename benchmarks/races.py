@@ -193,6 +193,34 @@ RACES = [
         [ours("factors"), plain("factors", "its fits alone", fits_only=True)],
         once=True,  # a repeat would find its fits kept
     ),
+    *(
+        Race(
+            f"command: {strategy}, 478 stocks x 10 years",
+            "whole_run",
+            {"strategy": strategy, "symbols": 478},
+            [ours("models"), plain("models", "barwise (one core)", one_core=True)],
+            once=True,
+        )
+        for strategy in ("dtw_svm", "tsdm")
+    ),
+    alone(
+        "alone: sklearn, 478 stocks x 10 years",
+        "models",
+        "whole_run",
+        strategy="sklearn",
+        symbols=478,
+    ),
+    Race(
+        "monthly long-short of 478 stocks, with estimated_spread",
+        "long_short",
+        {"symbols": 478},
+        [
+            ours("models", slippage={"use": "estimated_spread"}),
+            replace(
+                ours("models", "barwise (fixed rate)", slippage={"rate": 0.001}), tolerance=None
+            ),
+        ],
+    ),
     alone("alone: crossover, 1 M bars", "engine", "crossover", count=10**6),
     alone("alone: crossover, 10 M bars", "engine", "crossover", count=10**7),
     alone("alone: momentum, 500 symbols x 20 years", "engine", "momentum", days=5040, symbols=500),
