@@ -254,6 +254,16 @@ RACES = [
         "quick_start",
         strategies={"top_momentum": {"allocator": "min_variance", "schedule": "weekly"}},
     ),
+    *(command(f"sweep {n:,} SMA pairs, 20 years", "sweep", pairs=n) for n in (400, 4000)),
+    *(
+        command(
+            f"walk {n} SMA pairs forward, 17 folds",
+            "sweep",
+            pairs=n,
+            walk_forward={"train": "3 years", "test": "1 year"},
+        )
+        for n in (40, 400)
+    ),
     command(
         "1 M bars, with report", "large_run", strategy="Crossover", source="Minutes", count=10**6
     ),

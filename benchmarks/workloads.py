@@ -11,6 +11,7 @@ HORIZONS = (1, 5, 21)
 EPSILON, SIGMA = 0.5, 5.0
 # By the number of pairs: the fast windows, and the slow ones.
 GRIDS = {
+    40: (list(range(5, 30, 5)), list(range(50, 250, 25))),
     400: (list(range(2, 42, 2)), list(range(50, 250, 10))),
     4000: (list(range(2, 42)), list(range(50, 250, 2))),
 }

@@ -1,10 +1,12 @@
 """The command line, from start-up to the written report."""
 
 import contextlib
+import json
 import tempfile
 from pathlib import Path
 
 from barwise.cli import app
+from workloads import FEE, GRIDS
 
 HERE = Path(__file__).parent
 QUICK_START = str(HERE.parents[1] / "strategies" / "quickstart.yaml")
@@ -27,3 +29,22 @@ def large_run(strategy, source, **size):
     data = {"source": f"{HERE}/sources.py:{source}", **size}
     strategies = {"mine": {"use": f"{HERE}/barwise_engine.py:{strategy}"}}
     return quick_start(data=data, strategies=strategies, start="null", end="null", cash=1e8)
+
+
+def sweep(pairs, walk_forward=None):
+    """The built-in crossover on twenty years of one symbol, with the verdict and the report."""
+    fasts, slows = GRIDS[pairs]
+    grid = {"strategies.sma_crossover.fast": fasts, "strategies.sma_crossover.slow": slows}
+    keys = {
+        "data": {"source": f"{HERE}/sources.py:Panel", "days": 5040, "symbols": 1},
+        "commission": {"rate": FEE},
+        "strategies": {"sma_crossover": {}},
+        "sweep": grid | {"walk_forward": walk_forward},
+    }
+
+    def work():
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "run.yaml")).write_text(json.dumps(keys))
+            return command(["sweep", str(file)])()
+
+    return work

@@ -8,9 +8,11 @@ import json
 import tempfile
 from pathlib import Path
 
-import pandas  # noqa: F401 (for `trials`: imports come before the clock, as the peer's do)
+# Imports come before the clock, as the peers' do. `bw.sweep` and `trials` would make them later.
+import pandas  # noqa: F401
 
 import barwise as bw
+import barwise.sweeps.driver
 from workloads import CASH, FEE, GRIDS
 
 HERE = Path(__file__).parent
