@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from barwise.backtest.progress import Progress
 from barwise.core.errors import SettingError, suggest
 from barwise.sweeps.pool import Pool
 from barwise.sweeps.store import Metrics, Store
 from barwise.sweeps.trial_runner import Job
-from barwise.sweeps.trials import Run, Trials, fingerprint
+from barwise.sweeps.trials import Run, Trials, fingerprint, shared_fingerprint
 from barwise.sweeps.winners import Objective
 
 
@@ -32,7 +33,8 @@ class Dispatcher:
     _columns: dict[tuple[str, ...], dict[str, int]] = field(default_factory=dict)
 
     def finish(self, runs: Iterable[Run], thoroughly: Sequence[Run] = ()) -> None:
-        jobs = []
+        # Grouped by the values that make a context, since a worker keeps only its latest one.
+        groups: dict[str, list[Job]] = {}
         for run in dict.fromkeys(runs):
             if run.is_finished:
                 continue
@@ -42,7 +44,9 @@ class Dispatcher:
                 self.resumed += 1
                 self._finished += 1
             else:
-                jobs.append(Job(run.key, run.label, run.values, run in thoroughly, "metrics"))
+                job = Job(run.key, run.label, run.values, run in thoroughly, "metrics")
+                groups.setdefault(shared_fingerprint(run.values), []).append(job)
+        jobs = list(chain.from_iterable(groups.values()))
         total = max(len(self.trials.runs), self.expected)
         self._do(jobs, "runs", self._finished, total)
         self._finished += len(jobs)

@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 import barwise as bw
-from barwise.sweeps import executors, payload, pool
+from barwise.sweeps import executors, payload, pool, trial_runner
 
 FAST, SLOW = "strategies.trend.fast", "strategies.trend.slow"
 OPTUNA = {
@@ -61,6 +61,17 @@ def test_rows_do_not_depend_on_the_number_of_workers(swept, section):
     assert one.winner.p_value == two.winner.p_value
     assert os.getpid() not in set(two.trials["process"])
     assert set(one.trials["threads"].dropna()) == {1}
+
+
+def test_trials_that_share_their_conditions_share_a_context(swept, monkeypatch):
+    made, make = [], trial_runner.make_context
+    monkeypatch.setattr(trial_runner, "make_context", lambda *a: made.append(1) or make(*a))
+    counts = []
+    for fasts in ([2, 3], [2, 3, 5, 7]):
+        swept({"strategies.trend.fast": fasts, "cash": [1000, 2000], "seed": [0, 1]})
+        counts.append(len(made))
+        made.clear()
+    assert counts[0] == counts[1]
 
 
 def test_a_light_sweep_starts_no_workers_and_a_heavy_one_does(swept, monkeypatch):
