@@ -48,17 +48,20 @@ def run(
     out: str | Path | None = None,
     set: Mapping[str, Any] | None = None,
     reveal: bool = False,
+    parquet: bool = False,
 ) -> Comparison:
     """Run a run file, or a mapping of its keys, in which paths start from the working folder.
 
-    `set` overrides keys by dotted path. With `out`, the results are written there. With
-    `reveal` the hold-out is scored alone, and the comparison's `before` is the result before it.
+    `set` overrides keys by dotted path. With `out`, the results are written there, the tables as
+    CSV or `parquet`. With `reveal` the hold-out is scored alone, and the comparison's `before` is
+    the result before it.
 
     >>> keys = {"data": bars, "strategies": {"sma_crossover": {"fast": 1, "slow": 2}}}
     >>> list(bw.run(keys, set={"commission.rate": 0.001}))
     ['sma_crossover', 'naive']
     """
-    return run_and_save(RunFile.read(path).with_values(set or {}), out, reveal=reveal)
+    run_file = RunFile.read(path).with_values(set or {})
+    return run_and_save(run_file, out, reveal=reveal, parquet=parquet)
 
 
 def compare(
@@ -81,10 +84,16 @@ def compare(
 
 
 def run_and_save(
-    run_file: RunFile, out: str | Path | None, progress: Progress = silent, reveal: bool = False
+    run_file: RunFile,
+    out: str | Path | None,
+    progress: Progress = silent,
+    reveal: bool = False,
+    parquet: bool = False,
 ) -> Comparison:
     if out is not None:
-        check_folder(Path(out), RUN_FILES)
+        check_folder(
+            Path(out), [n.replace(".csv", ".parquet") if parquet else n for n in RUN_FILES]
+        )
     comparison = None
     for plan in plans_to_reveal(run_file) if reveal else [make_plan(run_file)]:
         results, steps = {}, len(plan.strategies) + 1
@@ -95,7 +104,7 @@ def run_and_save(
         comparison = Comparison(plan, results, progress, before=comparison)
     assert comparison
     if out is not None:
-        comparison.save(out)
+        comparison.save(out, parquet)
     return comparison
 
 
@@ -228,12 +237,12 @@ class Comparison:
             "before": before.to_dict(),
         }
 
-    def save(self, folder: str | Path) -> None:
-        """Write result.json, report.html and the CSV tables."""
+    def save(self, folder: str | Path, parquet: bool = False) -> None:
+        """Write result.json, report.html and the tables, which are CSV unless `parquet`."""
         from barwise.report.outputs import run_files
 
         try:
-            write_folder(Path(folder), run_files(self))
+            write_folder(Path(folder), run_files(self, parquet=parquet))
         except UnicodeEncodeError as error:
             text = error.object[max(error.start - 20, 0) : error.end]
             raise BarwiseError(

@@ -10,9 +10,18 @@ from barwise.cli.options import File, Out, Overrides, importing, progress_bar, r
 Reveal = Annotated[
     bool, typer.Option("--reveal", help="Score the hold-out. The journal counts it.")
 ]
+Parquet = Annotated[
+    bool, typer.Option("--parquet", help="Write the tables as Parquet: smaller and quicker.")
+]
 
 
-def run(file: File, out: Out = None, overrides: Overrides = None, reveal: Reveal = False) -> None:
+def run(
+    file: File,
+    out: Out = None,
+    overrides: Overrides = None,
+    reveal: Reveal = False,
+    parquet: Parquet = False,
+) -> None:
     """Simulate a run file's strategies and compare them with the naive baseline."""
     with importing():
         from rich.console import Console
@@ -23,7 +32,9 @@ def run(file: File, out: Out = None, overrides: Overrides = None, reveal: Reveal
 
     out = out or Path("results", file.stem + "-holdout" * reveal)
     with progress_bar("reading") as progress:
-        comparison = run_and_save(read_run_file(file, overrides), out, progress, reveal)
+        run_file = read_run_file(file, overrides)
+        comparison = run_and_save(run_file, out, progress, reveal, parquet)
     console = Console()
     print_comparison(comparison, console)
-    say(console, f"Report: {out / 'report.html'}, beside result.json and the CSV tables")
+    kind = "Parquet" if parquet else "CSV"
+    say(console, f"Report: {out / 'report.html'}, beside result.json and the {kind} tables")

@@ -14,33 +14,36 @@ from barwise.backtest.output_folder import Content
 from barwise.backtest.result import Result
 from barwise.config.runfile import BASELINE
 from barwise.report.run_page import run_page
-from barwise.report.spreadsheet import write_csv, write_parts
+from barwise.report.spreadsheet import write_parts
 
 Results = Mapping[str, Result]
 
 
-def run_files(comparison: Comparison, page: str | None = None) -> dict[str, Content]:
+def run_files(
+    comparison: Comparison, page: str | None = None, parquet: bool = False
+) -> dict[str, Content]:
     """Each table is built when its file is written, so that they are not all in memory at once."""
     results = comparison.results
     tables: dict[str, Callable[[], pd.DataFrame]] = {
-        "equity.csv": partial(_equity, results),
-        "positions.csv": partial(_positions, results),
-        **{f"{name}.csv": partial(_table, results, name) for name in ("fills", "orders", "trades")},
+        "equity": partial(_equity, results),
+        "positions": partial(_positions, results),
+        **{name: partial(_table, results, name) for name in ("fills", "orders", "trades")},
     }
     if any(len(result.levels) for result in results.values()):
-        tables["levels.csv"] = partial(_table, results, "levels")
+        tables["levels"] = partial(_table, results, "levels")
     for name in dict.fromkeys(name for result in results.values() for name in result.records):
         tables[_record_file(name, tables)] = partial(_records, results, name)
+    suffix = ".parquet" if parquet else ".csv"
     return {
         "result.json": json.dumps(comparison.to_dict(), indent=2, allow_nan=False) + "\n",
         "report.html": page or run_page(comparison),
-        "forecasts.csv": partial(_write_forecasts, results),
-        **{name: partial(_write, table) for name, table in tables.items()},
+        f"forecasts{suffix}": partial(_write_forecasts, results),
+        **{name + suffix: partial(_write, table) for name, table in tables.items()},
     }
 
 
 def _write(table: Callable[[], pd.DataFrame], path: Path) -> None:
-    write_csv(table(), path)
+    write_parts([table()], path)
 
 
 def _equity(results: Results) -> pd.DataFrame:
@@ -96,8 +99,8 @@ def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 def _record_file(table: str, taken: Mapping[str, object]) -> str:
     """A file name that is safe on any disk, whatever the strategy called its table."""
     stem = "records-" + re.sub(r"[^\w-]+", "_", str(table).lower())[:50]
-    name, number = f"{stem}.csv", 1
+    name, number = stem, 1
     while name in taken:
         number += 1
-        name = f"{stem}-{number}.csv"
+        name = f"{stem}-{number}"
     return name

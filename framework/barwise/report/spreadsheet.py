@@ -1,6 +1,8 @@
-"""CSV files in which text cannot turn into a spreadsheet formula."""
+"""Tables as Parquet, or as CSV in which text cannot turn into a spreadsheet formula."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+_CELLS = 500_000  # that one thread turns into text at a time
+_THREADS = 4
+
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write the columns, without the index. Text is quoted, and an unknown value is empty."""
@@ -17,25 +22,66 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def write_parts(parts: Iterable[pd.DataFrame], path: Path, times: pd.Series | None = None) -> None:
-    """Write tables one below the other. `times`, all that can occur, give them one format."""
-    with path.open("wb") as file:
+    """Write tables with the same columns one below the other, as the path's suffix says.
+
+    `times`, all that can occur, give them one format in CSV.
+    """
+    if path.suffix == ".parquet":
+        _write_parquet(iter(parts), path)
+        return
+    with path.open("wb") as file, ThreadPoolExecutor(min(pa.cpu_count(), _THREADS)) as threads:
         for part in parts:
-            columns = [_column(values, times) for _, values in part.items()]
-            names = [as_text(str(name)) for name in part.columns]
-            options = csv.WriteOptions(include_header=file.tell() == 0)
-            csv.write_csv(pa.table(columns, names=names), file, options)
+            columns = [
+                _times(own, own if times is None else times)
+                if own.dtype.kind == "M"
+                else _column(own, as_text)
+                for _, own in part.infer_objects().items()
+            ]
+            table = pa.table(columns, names=[as_text(str(name)) for name in part.columns])
+            if not file.tell():
+                csv.write_csv(table.slice(0, 0), file)
+            batches = table.to_batches(max(_CELLS // max(len(columns), 1), 1))
+            file.writelines(threads.map(_csv_rows, batches, buffersize=2 * _THREADS))
 
 
-def _column(values: pd.Series, times: pd.Series | None) -> pa.Array:
-    values = values.infer_objects()
-    if values.dtype.kind in "biuf":
+def _csv_rows(batch: pa.RecordBatch) -> pa.Buffer:
+    text = pa.BufferOutputStream()
+    csv.write_csv(batch, text, csv.WriteOptions(include_header=False))
+    return text.getvalue()
+
+
+def _write_parquet(parts: Iterator[pd.DataFrame], path: Path) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    tables = (
+        pa.table([_column(own, str) for _, own in part.infer_objects().items()], _distinct(part))
+        for part in parts
+    )
+    first = next(tables)
+    # Prices and amounts seldom repeat, and looking for repeats takes as long as writing them.
+    repeating = [each.name for each in first.schema if not pa.types.is_floating(each.type)]
+    with path.open("wb") as file, ParquetWriter(file, first.schema, use_dictionary=repeating) as to:
+        for table in chain([first], tables):
+            to.write_table(table)
+
+
+def _distinct(names: Iterable[object]) -> list[str]:
+    """A symbol may be called `time`. It gets the name under which pandas would read it from CSV."""
+    found: dict[str, None] = {}
+    for name in map(str, names):
+        while name in found:
+            name += ".1"
+        found[name] = None
+    return list(found)
+
+
+def _column(values: pd.Series, written: Callable[[str], str]) -> pa.Array:
+    if values.dtype.kind in "biufM":
         return pa.array(values)
-    if values.dtype.kind == "M":
-        return _times(values, values if times is None else times)
     if pd.api.types.infer_dtype(values) != "string":  # values of several types, or lists
-        return pa.array([_cell(value) for value in values], pa.string())
+        return pa.array([_cell(value, written) for value in values], pa.large_string())
     codes, texts = values.factorize()  # a few symbols fill millions of rows
-    cells = pa.array([as_text(text) for text in texts], pa.large_string())
+    cells = pa.array([written(text) for text in texts], pa.large_string())
     return cells.take(pa.array(codes, mask=codes < 0))
 
 
@@ -49,12 +95,12 @@ def _times(values: pd.Series, possible: pd.Series) -> pa.Array:
     return times
 
 
-def _cell(value: Any) -> str | None:
+def _cell(value: Any, written: Callable[[str], str]) -> str | None:
     if isinstance(value, np.ndarray):
         value = value.tolist()  # NumPy would print it rounded and shortened
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
-    return str(value) if isinstance(value, Real) else as_text(str(value))
+    return str(value) if isinstance(value, Real) else written(str(value))
 
 
 def as_text(text: str) -> str:

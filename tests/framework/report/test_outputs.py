@@ -49,6 +49,39 @@ def test_the_files_hold_what_python_gets(run_file, tmp_path):
         assert any(fnmatch(path.name, pattern) for pattern in RUN_FILES)
 
 
+def test_parquet_holds_what_csv_does_and_takes_its_place(run_file, tmp_path):
+    out = tmp_path / "out"
+    bw.run(run_file, out)
+    tables = {path.stem: pd.read_csv(path) for path in out.glob("*.csv")}
+    assert (
+        not CliRunner().invoke(app, ["run", str(run_file), f"--out={out}", "--parquet"]).exit_code
+    )
+    assert not list(out.glob("*.csv"))
+    assert {path.stem for path in out.glob("*.parquet")} == set(tables)
+    for name, expected in tables.items():
+        found = pd.read_parquet(out / f"{name}.parquet")
+        as_csv = pd.read_csv(io.StringIO(found.to_csv(index=False)))
+        pd.testing.assert_frame_equal(as_csv, expected, check_dtype=False)
+
+
+def test_parquet_keeps_text_and_time_zones_as_they_are(tmp_path):
+    walk = random_walk(30, 2)
+    bars = bw.Bars(walk.time, ["=A", "time"], walk.close, timezone="Asia/Tokyo")
+    comparison = bw.compare({}, bars)
+    comparison.save(tmp_path, parquet=True)
+    fills = pd.read_parquet(tmp_path / "fills.parquet").drop(columns="strategy")
+    pd.testing.assert_frame_equal(fills, comparison.naive.fills, check_dtype=False)
+    positions = pd.read_parquet(tmp_path / "positions.parquet")
+    assert list(positions) == ["strategy", "time", "=A", "time.1"]
+
+
+def test_a_parquet_file_of_the_users_is_in_the_way_of_parquet_only(run_file, tmp_path):
+    (tmp_path / "fills.parquet").write_text("mine")
+    bw.run(run_file, tmp_path)
+    with pytest.raises(bw.BarwiseError, match=r"fills\.parquet was not written by barwise"):
+        bw.run(run_file, tmp_path, set={"data.path": "missing.csv"}, parquet=True)
+
+
 def test_a_folder_in_the_way_is_refused_before_the_data_is_read(run_file, tmp_path):
     (tmp_path / "fills.csv").write_text("mine")
     with pytest.raises(bw.BarwiseError, match=r"fills\.csv was not written by barwise"):

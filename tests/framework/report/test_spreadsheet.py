@@ -44,3 +44,10 @@ def test_numbers_keep_every_digit(cells):
 )
 def test_times_are_as_short_as_they_can_be(cells, time, zone, expected):
     assert cells(pd.DatetimeIndex([time], tz=zone).as_unit("us"))[1] == expected
+
+
+def test_rows_that_were_written_in_batches_keep_their_order(tmp_path, monkeypatch):
+    monkeypatch.setattr("barwise.report.spreadsheet._CELLS", 14)
+    table = pd.DataFrame({"number": range(1000), "text": [f"a{n}" for n in range(1000)]})
+    write_csv(table, tmp_path / "table.csv")
+    assert pd.read_csv(tmp_path / "table.csv").equals(table)

@@ -77,7 +77,7 @@ class Explorer {
     const leftOut = [
       listed.length < trades.total &&
         `Only ${showCount(listed.length)} of the ${showCount(trades.total)} trades are listed: one ` +
-          "of each symbol, then the largest losses and profits. trades.csv has all.",
+          "of each symbol, then the largest losses and profits. The file of trades has all.",
       drawn.length < listed.length &&
         `${showCount(drawn.length)} trades have their real bars, fills and stops here, the ` +
           "largest first. The others are drawn on merged bars.",

@@ -131,7 +131,7 @@ function tradeChart(box, trade, prices, template) {
     !prices.hasRange && "The data has only closes.",
     !trade.fills.length &&
       "To keep this file small, this trade's fills, stops and targets were left out: the marks " +
-        "are its mean prices. fills.csv and orders.csv have them.",
+        "are its mean prices. The files of fills and orders have them.",
     longest > 1 && `Some bars were left out: up to ${showCount(longest)} are shown as one.`,
     step > 1 && `At this width about ${step} bars are drawn as one. Zoom in to see each.`,
     splits.length && "A dotted line marks a split, a large payout or a roll.",
