@@ -274,4 +274,35 @@ RACES = [
         source="Panel",
         **PANEL,
     ),
+    Race(
+        "command: one symbol, six years, with verdict and report",
+        "six_years",
+        {},
+        [
+            ours("reports"),
+            replace(peer("backtesting", "(with its plot)"), module="peer_backtesting_plot"),
+        ],
+        whole_process=True,
+        once=True,
+    ),
+    Race(
+        "command: a win and its challenges, 20 symbols x 10 years",
+        "challenged",
+        {},
+        [ours("reports")],
+        whole_process=True,
+        once=True,
+    ),
+    Race(
+        "command: 500 symbols rebalanced daily, 1.25 M fills",
+        "wide",
+        PANEL,
+        [
+            ours("reports", "barwise (CSV)", options=[]),
+            ours("reports", "barwise (Parquet)", options=["--parquet"]),
+            ours("reports", "barwise (the verdict alone)", "wide_unsaved"),
+        ],
+        whole_process=True,
+        once=True,
+    ),
 ]

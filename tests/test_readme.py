@@ -26,6 +26,14 @@ def test_the_quick_start(tmp_path):
     assert strategies["naive"]["metrics"]["mase"] == 1
 
 
+def test_a_small_run_leaves_the_slow_libraries_alone(tmp_path):
+    script = """import sys, barwise as bw
+data = {"source": "sample", "dataset": "nasdaq"}
+bw.run({"data": data, "strategies": {"sma_crossover": {}}}, out="out")
+print({"arch", "scipy", "skfolio", "sklearn", "statsmodels"} & set(sys.modules))"""
+    assert python("-c", script, cwd=tmp_path) == "set()\n"
+
+
 def test_your_own_strategy(tmp_path):
     for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", README, re.DOTALL):
         (tmp_path / name).write_text(text)
