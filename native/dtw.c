@@ -1,11 +1,26 @@
 /* The entry points. Each hands its work to the kernels of one instruction set. */
 #include "kernels/kernels.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+
+/* Whether the processor has FMA and `feature`, and the system saves the `registers` that they use.
+ * Under Zig, __builtin_cpu_supports would say no to everything. */
+static bool has(unsigned feature, unsigned registers) {
+    unsigned eax, ebx, ecx, edx, saved;
+    __cpuid(1, eax, ebx, ecx, edx);
+    if (!(ecx & bit_OSXSAVE) || !(ecx & bit_FMA)) return false;
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(edx) : "c"(0));
+    return (saved & registers) == registers && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) &&
+           (ebx & feature);
+}
+#endif
+
 bool bw_supported(enum instruction_set instruction_set) {
 #ifdef __x86_64__
-    if (instruction_set == AVX512) return __builtin_cpu_supports("avx512f");
-    if (instruction_set == AVX2)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    enum { XMM_YMM = 0x06, MASKS_ZMM = 0xe0 }; /* bits of XCR0 */
+    if (instruction_set == AVX512) return has(bit_AVX512F, XMM_YMM | MASKS_ZMM);
+    if (instruction_set == AVX2) return has(bit_AVX2, XMM_YMM);
 #endif
     return instruction_set == BASELINE;
 }

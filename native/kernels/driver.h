@@ -5,6 +5,15 @@
 #include "diagonals.h"
 #include "lanes.h"
 
+/* Windows lacks aligned_alloc, and its own kind of aligned memory must not go to free. */
+#ifdef _WIN32
+#include <malloc.h>
+#define aligned_alloc(alignment, size) _aligned_malloc(size, alignment)
+#define aligned_free _aligned_free
+#else
+#define aligned_free free
+#endif
+
 /* Up to LANES neighbouring series of one length. */
 typedef struct {
     int64_t count, length;
@@ -49,7 +58,7 @@ static TARGET bool log_self(const Measure *measure, const Batch *batch, int64_t 
             if (isnan(results[lane] = pair(&grid, values, values, NULL))) return false;
         }
         memcpy(batch->log_self + from, results, group.count * sizeof(double));
-        free(group.panel);
+        aligned_free(group.panel);
     }
     return true;
 }
@@ -83,7 +92,7 @@ static TARGET bool block(const Measure *measure, const Batch *x, const Batch *y,
             write_out(*out, i, j, results, count);
             if (out->symmetric) write_out(mirror, i, j, results, count);
         }
-        free(group.panel);
+        aligned_free(group.panel);
     }
     return true;
 }

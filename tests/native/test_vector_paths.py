@@ -84,6 +84,12 @@ def test_unequal_lengths_in_many_blocks(name, options, threads, monkeypatch):
         assert np.array_equal(matrix, one_by_one(name, A, A if B is None else B, band=3, **options))
 
 
+def test_the_instruction_sets_are_those_that_numpy_finds():
+    found = np._core._multiarray_umath.__cpu_features__
+    expected = ["avx512"] * found["AVX512F"] + ["avx2"] * (found["AVX2"] and found["FMA3"])
+    assert native.instruction_sets() == [*expected, "baseline"]
+
+
 def test_the_path_is_the_same_among_many_ties():
     x, y = np.random.default_rng(3).integers(0, 3, size=(2, 40))
     answers = []
