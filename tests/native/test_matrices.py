@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 
 import numpy as np
@@ -41,6 +42,7 @@ def test_ctrl_c_stops_the_other_threads():
     assert len(done) < 1000
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the file would take its full size")
 def test_indices_pass_two_to_the_31(tmp_path):
     """The last corner of a matrix of 20 GB, in a file that is otherwise a hole."""
     size, corner = 50_000, 49_980

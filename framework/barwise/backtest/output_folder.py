@@ -20,6 +20,7 @@ from barwise.core.errors import BarwiseError
 STATE = ".barwise"
 _MANIFEST = "files.json"
 _DRAFT = "draft-"
+_SHARING_VIOLATION = 32  # Windows' error for a file that another program has open
 
 # A file's text, or a function that writes the file at the path that it is given.
 Content = str | Callable[[Path], object]
@@ -29,7 +30,8 @@ def check_folder(folder: Path, patterns: Iterable[str]) -> None:
     """Refuse, before the work starts, a folder that cannot take files named like `patterns`."""
     with _explaining(folder):
         with _lock(folder) if (folder / STATE).is_dir() else nullcontext():
-            _earlier_files(folder, patterns)
+            for name, _ in _earlier_files(folder, patterns):
+                (folder / name).replace(folder / name)  # Windows refuses while the file is open
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         tempfile.TemporaryFile(dir=nearest).close()
 
@@ -134,9 +136,12 @@ def _explaining(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        remedy = "Choose another folder with --out."
+        if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+            remedy = f"Close {error.filename} in the program that has it open, such as Excel."
         raise BarwiseError(
-            f"Results cannot be written to {folder}: {error.strerror or error}. "
-            "Nothing there was changed. Choose another folder with --out."
+            f"Results cannot be written to {folder}: {(error.strerror or str(error)).rstrip('.')}. "
+            f"Nothing there was changed. {remedy}"
         ) from error
 
 

@@ -17,7 +17,7 @@ def new(folder: Folder) -> None:
 
     files = write_plugin(folder)
     print(f"Wrote {', '.join(files)}. Next:\n")
-    print(f"  cd {shlex.quote(str(folder))}")
+    print(f"  cd {shlex.quote(folder.as_posix())}")
     print("  barwise run run.yaml     # compare it with the baseline")
     print("  barwise check run.yaml   # audit it")
     print("  pip install -e .         # offer it to every run file, by name")

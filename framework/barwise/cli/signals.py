@@ -1,5 +1,6 @@
 """barwise signals"""
 
+import io
 import json
 import sys
 from typing import Annotated, Any
@@ -50,4 +51,6 @@ def print_data(found: dict[str, Any], as_csv: bool) -> None:
     own = [f"{label}: {n}" for label, each in found["strategies"].items() for n in each["notes"]]
     for note in (*found["notes"], *own):
         print(printable(note), file=sys.stderr)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows' code page would garble a symbol
+        sys.stdout.reconfigure(encoding="utf-8")
     print(tickets_as_csv(found), end="")

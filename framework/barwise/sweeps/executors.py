@@ -34,7 +34,9 @@ def local_executor(payload: WorkerPayload, workers: int) -> Iterator[Executor]:
 
     with ExitStack() as stack:
         try:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="barwise-"))
+            # Windows cannot delete a file that a dying worker still has mapped.
+            scratch = tempfile.TemporaryDirectory(prefix="barwise-", ignore_cleanup_errors=True)
+            folder = stack.enter_context(scratch)
             joblib.dump(payload, file := Path(folder, "payload"))
         except OSError as error:
             raise BarwiseError(

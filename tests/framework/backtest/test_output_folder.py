@@ -45,6 +45,16 @@ def test_an_edited_file_is_neither_overwritten_nor_deleted(tmp_path, name):
     assert contents(tmp_path) == FIRST | {name: "my"}
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere an open file can be replaced")
+@pytest.mark.parametrize("step", [check_folder, write_folder])
+def test_a_file_that_is_open_elsewhere_is_named(tmp_path, step):
+    write_folder(tmp_path, FIRST)
+    with (tmp_path / "b.csv").open(), pytest.raises(bw.BarwiseError, match=r"Close .*b\.csv"):
+        step(tmp_path, SECOND)
+    assert contents(tmp_path) == FIRST
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making a link takes a privilege")
 def test_a_link_is_not_replaced(tmp_path):
     (tmp_path / "a.csv").symlink_to(tmp_path / "elsewhere")
     with pytest.raises(bw.BarwiseError, match=r"a\.csv"):

@@ -146,6 +146,12 @@ def test_a_bar_that_may_be_forming_is_provisional(project, data, now, forming):
     assert any("forming" in note for note in found["notes"]) is forming
 
 
+def test_csv_is_utf8_whatever_the_code_page(project):
+    run_file = project("account.order('A', 1, tag='\\u0141\\xf3d\\u017a')", {"A": [100]})
+    done = CliRunner(charset="cp1252").invoke(app, ["signals", str(run_file.path), "--csv"])
+    assert "Łódź".encode() in done.stdout_bytes
+
+
 def test_csv_keeps_text_as_text(project):
     run_file = project("account.order('A', -2, limit=101.5, tag='=1+1')", {"A": [100]})
     text = CliRunner().invoke(app, ["signals", str(run_file.path), "--csv"]).stdout

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 
 import psutil
 import pytest
@@ -44,24 +45,22 @@ def test_an_interrupted_sweep_resumes_to_the_same_rows(swept, project, out, monk
     assert resumed.winner == whole.winner
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+# On Windows SIGTERM kills at once, and Ctrl-C cannot be sent to one process alone.
+@pytest.mark.parametrize("how", ["SIGTERM"] if sys.platform == "win32" else ["SIGKILL", "SIGINT"])
 def test_a_stopped_command_leaves_no_workers_and_resumes(swept, project, out, how):
     (fuse := project / "fuse").touch()
     section = {"strategies.trend.slow": [10], "strategies.trend.fast": [2, 4, 5, 6, 7, 3]}
     command = [sys.executable, "-m", "barwise", "sweep", project / "run.yaml", "--out", out]
     command += ["--workers=2", "--set=strategies.trend.mishap=hang", f"--set=sweep={section}"]
+    listen = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=listen if how == "SIGINT" else None
     ) as process:
         wait_until(fuse.read_text)
         worker = psutil.Process(int(fuse.read_text()))
         process.send_signal(getattr(signal, how))
         errors = process.communicate(timeout=50)[1]  # workers hold the pipe while they live
-    assert how == "SIGKILL" or (process.returncode, errors[:8]) == (130, "Stopped.")
+    assert how != "SIGINT" or (process.returncode, errors[:8]) == (130, "Stopped.")
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     fuse.unlink()
     resumed = swept(section, out=out, strategies__trend__mishap="hang")
