@@ -22,9 +22,10 @@ from barwise.forward.listings import (
     refuse_unlisted_splits,
     unlisted_splits,
 )
+from barwise.forward.marks import revalued
 from barwise.forward.peaks import Peaks, drawdown
 from barwise.forward.reconciliation import StatementBroker
-from barwise.forward.resumed import Resumed, due_bars, in_cash, revalued
+from barwise.forward.resumed import Resumed, due_bars, in_cash
 from barwise.forward.signals import newest_forecasts, warnings_since
 from barwise.forward.stored import Real, Stored, is_withheld
 from barwise.forward.ticket import Line, Standing, ticket
@@ -79,6 +80,8 @@ def advance(
     newest = history if latest is simulation else latest.finish()
 
     decided = set(calls if stored else [last])
+    if simulation.is_owed_call:
+        decided.add(simulation.first)
     if statement and stored:  # the decisions of the bars that were skipped are missing
         decided |= set(_due(account, ready, simulation.first + 1))
     if type(ready.strategy).on_fill is not Strategy.on_fill:
@@ -115,7 +118,9 @@ def advance(
         "differences": differences,
         "late_bars": [row.time for row in rows if row.late],
     }
-    peaks = stored["peaks"] if stored else Peaks(held={}, restated={})
+    peaks = stored["peaks"] if stored else Peaks(held={}, restated={}, corrected=[])
+    if isinstance(broker, StatementBroker):
+        peaks = peaks | {"corrected": peaks["corrected"] + broker.restated}
     fall, peaks = drawdown(peaks, account.rows + rows, history)
     now = Stored(
         book=after_book,

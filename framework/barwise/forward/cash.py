@@ -1,29 +1,70 @@
-"""What a statement's cash means where no fill or row explains it.
+"""What a real account's cash means where no fill explains it: a dividend, a deposit or a loss.
 
-A shortfall is a loss. A surplus is a profit only as far as dividends or unknown prices explain it.
-The rest is taken for money paid in, or a deposit that nobody listed would pass for skill.
+A surplus is a profit only as far as dividends or unknown prices explain it. The rest is taken for
+money paid in, or a deposit that nobody listed would pass for skill. Recent evenings are judged
+anew each time, since a row that is listed late changes what their cash meant.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from barwise.forward.reported import Booked, LateRow, Reported
 from barwise.simulator.ledger import Ledger
 
 CENT = 0.005
-MAX_WAIT = np.timedelta64(100, "D")  # for a dividend, or for a row that explains earlier cash
+MAX_WAIT = np.timedelta64(100, "D")  # for a dividend
+MAX_FLOWS = 100  # that are judged anew
 MIN_AFTER_TAX = 0.6  # of a dividend
 MIN_PRICE_NOISE = 0.02  # of a fill that is not listed, whatever the bars' range
 MARK_NOISE = 0.005  # between a future's close and the price at which a broker settles it
 
+# A dividend's ex-date, the part that counts in the equity, and the part that may yet be paid.
+# A payment that was only likely takes it out of the equity, and leaves the claim.
+Claim = tuple[str, float, float]
 
-class Split(NamedTuple):
-    """Cash as profit, and as money paid in."""
 
-    profit: float
+class Flow(TypedDict):
+    """The change of the cash since the last statement, without that of the trades."""
+
+    time: str
+    amount: float
+    noise: float  # by how much the prices that were guessed may be off
+    dividends: list[float]  # that became due
+
+
+class CashRecord(TypedDict):
+    """`claims` are those that were open at `since`, and `flows` came after it."""
+
+    since: str
+    claims: list[Claim]
+    flows: list[Flow]
+
+
+class Rows(NamedTuple):
+    """What the holdings have listed, by the time of a bar."""
+
+    deposits: Mapping[str, float]
+    income: Mapping[str, float]
+
+
+class Judged(NamedTuple):
+    """A flow. `deposit` is all that was paid in, and `guessed` the part that is not listed."""
+
     deposit: float
+    guessed: float
+    unexplained: float
+    claims: list[Claim]
+
+    @property
+    def owed(self) -> float:
+        return owed(self.claims)
+
+
+def owed(claims: Sequence[Claim]) -> float:
+    return math.fsum(amount for _, amount, _ in claims)
 
 
 def within(amount: float, limit: float) -> float:
@@ -45,63 +86,65 @@ def mark_noise(ledger: Ledger, bar: int) -> float:
     return MARK_NOISE * sum(abs(ledger.notional(bar, c)) for c in ledger.held if is_future[c])
 
 
-def paid_in(
-    surplus: float, noise: float, reported: Reported, now: np.datetime64
-) -> tuple[float, float]:
-    """The part of a surplus that is no profit or loss, and the part that nothing explains."""
-    booked, oldest = reported.booked, str(now - MAX_WAIT)
-    booked["dividends"] = [each for each in booked["dividends"] if each[0] >= oldest]
-    booked["unexplained"] = [each for each in booked["unexplained"] if each[0] >= oldest]
-    undone = _shown_earlier(surplus, reported.late, booked)
-    income, rest = sum(reported.income.values()), surplus - sum(undone)
-    # An income that is listed late and was in the cash before has paid its dividend before.
-    income -= within(-sum(undone), sum(row.amount for row in reported.late if not row.is_deposit))
-    paid = _pay_dividends(booked, rest + income, noise)
-    rest -= paid - within(income, paid)
-    guess = Split(0.0, rest) if rest > noise + CENT else Split(rest, 0.0)
-    if guess.deposit:
-        reported.notes.append(
-            f"Nothing explains {rest:+,.2f} of cash, so it is taken for money paid in. If it is "
-            "interest, a dividend or other profit, add a row of the type income."
-        )
-    if abs(rest) >= CENT or any(undone):
-        booked["unexplained"].append(
-            (str(now), guess.profit + undone.profit, guess.deposit + undone.deposit)
-        )
-    return guess.deposit + undone.deposit, rest
+def judged(record: CashRecord, rows: Rows) -> list[Judged]:
+    flows, claims, found = record["flows"], record["claims"], []
+    times = [record["since"], *(flow["time"] for flow in flows)]
+    deposits, incomes = (_by_flow(amounts, times) for amounts in rows)
+    surpluses = [f["amount"] - a - b for f, a, b in zip(flows, deposits, incomes, strict=True)]
+    for index, flow in enumerate(flows):
+        surplus, deposit, income = surpluses[index], deposits[index], incomes[index]
+        oldest = str(np.datetime64(flow["time"]) - MAX_WAIT)
+        claims = [claim for claim in claims if claim[0] >= oldest]
+        claims += [(flow["time"], amount, amount) for amount in flow["dividends"]]
+        neighbours = surpluses[max(index - 1, 0) : index + 2]
+        # A mistyped number that was put right, or a deposit that is not there yet.
+        is_undone = abs(surplus) >= CENT and any(abs(surplus + n) < CENT for n in neighbours)
+        is_missing = deposit > 0 and surplus < -deposit / 10 - flow["noise"]
+        moved = surplus if is_undone else max(surplus, -deposit) * is_missing
+        claims, paid = _paid(claims, surplus - moved + income, flow["noise"])
+        rest = surplus - moved - (paid - within(income, paid))
+        guessed = rest * (rest > flow["noise"] + CENT)
+        found.append(Judged(deposit + moved + guessed, guessed, rest + moved * is_missing, claims))
+    return found
 
 
-def _shown_earlier(surplus: float, late: list[LateRow], booked: Booked) -> Split:
-    """The part of a surplus that undoes an earlier guess, since a row or a number is corrected."""
-    profit = deposit = 0.0
-    for time, amount, is_deposit in late:
-        undone = within(surplus - profit - deposit, -amount)
-        since = [Split(*guess) for when, *guess in booked["unexplained"] if when >= time]
-        if is_deposit:
-            as_profit = within(-sum(guess.profit for guess in since) - profit, undone)
-        else:
-            as_profit = undone - within(-sum(guess.deposit for guess in since) - deposit, undone)
-        profit, deposit = profit + as_profit, deposit + undone - as_profit
-    rest = surplus - profit - deposit
-    for _, then, deposited in booked["unexplained"][-1:]:
-        if abs(rest + then + deposited) < CENT:
-            return Split(profit - then, deposit - deposited)
-    return Split(profit, deposit)
+def restatements(before: list[Judged], after: list[Judged]) -> list[float]:
+    """For each flow of `before`, what judging it anew adds to the profit up to then."""
+    pairs = list(zip(before, after, strict=False))
+    paid_in = accumulate(new.deposit - old.deposit for old, new in pairs)
+    return [new.owed - old.owed - more for (old, new), more in zip(pairs, paid_in, strict=True)]
 
 
-def _pay_dividends(booked: Booked, payment: float, noise: float) -> float:
-    """Strike from what is owed, and return the part of `payment` that was for it."""
-    owed = booked["dividends"]
-    for chosen in (owed, *([each] for each in owed)):
-        if abs(payment - sum(amount for _, amount in chosen)) < CENT:
-            booked["dividends"] = [each for each in owed if not any(each is c for c in chosen)]
-            return payment
-    left = sure = payment - within(payment, math.copysign(noise, payment))
-    unpaid: list[tuple[str, float]] = []
-    for count, (time, amount) in enumerate(owed, 1):  # the oldest first
-        part = within(left, amount)
-        left -= part
-        if part / amount < (MIN_AFTER_TAX if count == len(owed) and not unpaid else 1):
-            unpaid.append((time, amount - part))
-    booked["dividends"] = unpaid
-    return sure - left
+def shortened(record: CashRecord, found: list[Judged]) -> CashRecord:
+    """Without a last flow in which nothing happened, and without the oldest."""
+    flows = record["flows"]
+    if abs(flows[-1]["amount"]) < CENT and not flows[-1]["dividends"] and not found[-1].deposit:
+        flows = flows[:-1]
+    if len(flows) <= MAX_FLOWS:
+        return record | {"flows": flows}
+    return CashRecord(since=flows[0]["time"], claims=found[0].claims, flows=flows[1:])
+
+
+def _by_flow(amounts: Mapping[str, float], times: list[str]) -> list[float]:
+    flows = np.searchsorted(times, list(amounts)) if amounts else np.zeros(0, np.intp)
+    totals: list[float] = np.bincount(flows, list(amounts.values()), len(times) + 1).tolist()
+    return totals[1 : len(times)]
+
+
+def _paid(claims: list[Claim], payment: float, noise: float) -> tuple[list[Claim], float]:
+    """The claims that a payment leaves, and the part of it that they explain."""
+    if claims and abs(payment) >= CENT > abs(payment - owed(claims)):
+        return [(time, 0.0, left - due) for time, due, left in claims if left != due], payment
+    claims, rest = list(claims), payment
+    sure = payment - within(payment, math.copysign(noise, payment))
+    while likely := [i for i, c in enumerate(claims) if c[1] and rest / c[1] >= MIN_AFTER_TAX]:
+        index = min(likely, key=lambda index: abs(rest - claims[index][1]))
+        time, due, left = claims[index]
+        part = within(rest, due)
+        claims[index] = time, 0.0, left - within(sure, part)
+        rest, sure = rest - part, sure - within(sure, part)
+    for index, (time, due, left) in enumerate(claims):
+        part = within(sure, left)
+        claims[index] = time, due - within(part, due), left - part
+        rest, sure = rest - part, sure - part
+    return [claim for claim in claims if abs(claim[2]) >= CENT], payment - rest

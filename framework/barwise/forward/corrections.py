@@ -1,6 +1,7 @@
 """Holdings that are corrected after their bar was booked. The evening is then made anew."""
 
 import hashlib
+import math
 from typing import TypedDict
 
 from barwise.core.errors import DataError
@@ -33,7 +34,8 @@ def refuse_newer_holdings(then: Summary, now: Summary, lines: list[Line]) -> Non
         change = now["positions"].get(symbol := line["symbol"], 0) - then["positions"].get(
             symbol, 0
         )
-        if line["action"] != "cancel" and change * line["units"] > 0:
+        is_likely = line["kind"].startswith("market") or math.isclose(change, line["units"])
+        if line["action"] != "cancel" and change * line["units"] > 0 and is_likely:
             raise DataError(
                 f"This bar is booked, and since then {symbol} has changed as if order "
                 f"{line['id']} had filled. If it has, call again after the next close. If the "

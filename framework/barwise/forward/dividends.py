@@ -25,7 +25,7 @@ class CashDividends(WholeContracts):
         bars = self.bars
         factors = self.ledger.instruments.shares(slice(first, None), slice(None))
         steps = np.ones(factors.shape)
-        self._first, self.accrued = first, defaultdict[int, float](float)
+        self._first, self.accrued = first, defaultdict[int, list[float]](list)
         self._ex_dates: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
         for row, column in np.argwhere(factors[1:] > factors[:-1] * (1 + FACTOR_NOISE)).tolist():
             step = float(factors[row + 1, column] / factors[row, column])
@@ -50,8 +50,9 @@ class CashDividends(WholeContracts):
             }
             cash = ledger.cash
             set_position(self, bar, column, ledger.held.get(column, 0.0) / step)
-            self.accrued[bar] += ledger.cash - cash
-            ledger.charge(bar, Event.HOLDING, ledger.cash - cash)
+            if dividend := ledger.cash - cash:
+                self.accrued[bar].append(dividend)
+                ledger.charge(bar, Event.HOLDING, dividend)
             for order, size in sizes.items():
                 order.quantity = size
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class StatementBroker(CashDividends):
         costs_by_bar: The real and the simulated costs of the fills that have both.
         unexplained: The money by which an account's first statement departs from it.
         owed: By bar, the dividends that are due and not yet paid.
+        restated: From when until when the recorded profit was too low, and by how much.
     """
 
     def expect(
@@ -53,6 +55,7 @@ class StatementBroker(CashDividends):
         self._cash, self._not_split = statement.cash, not_split
         self.keep_shares(first, not_split)
         booked = booked or nothing_booked(str(self.bars.time[first]))
+        self._judged = cash.judged(booked["cash"], cash.Rows(booked["deposits"], booked["income"]))
         self.reported: Reported = Reported(statement, self, first, booked)
         reported = self.reported
         self._lapsed = [self.orders[own["id"]] for _, own in booked["lapsed"]]
@@ -64,7 +67,9 @@ class StatementBroker(CashDividends):
         self._unlisted: set[str] = set()
         self._noise = 0.0  # by how much prices that the statement does not give may be off
         self._held_before = dict(self.ledger.held)
-        self.owed = {first: sum(amount for _, amount in booked["dividends"])}
+        claims = self._judged[-1].claims if self._judged else booked["cash"]["claims"]
+        self.owed = {first: cash.owed(claims)}
+        self.restated: list[tuple[str, str, float]] = []
         self._listed: defaultdict[int, list[Trade]] = defaultdict(list)
         for trade in reported.trades:
             self._listed[max(trade.bar, first + 1)].append(trade)
@@ -82,9 +87,7 @@ class StatementBroker(CashDividends):
     def step(self, bar: int) -> None:
         if bar > self._first:
             self.go_ex_dividend(bar)
-            if accrued := self.accrued[bar]:
-                self.reported.booked["dividends"].append((str(self.bars.time[bar]), accrued))
-            owed = self.owed[bar - 1] + accrued
+            owed = self.owed[bar - 1] + sum(self.accrued[bar])
             self.owed[bar] = owed - cash.within(self.reported.income[bar], owed)
             waiting = [fill for fill in self._inferred[bar] if not self._book_inferred(fill)]
             self._book_listed(bar, self._listed[bar])
@@ -243,16 +246,41 @@ class StatementBroker(CashDividends):
         self._take_owed_deposits(bar)
         surplus = self._cash - ledger.settled_cash(bar)
         if self._is_first:
-            self.unexplained, self.reported.booked["dividends"] = surplus, []
+            self.unexplained, self.owed[bar] = surplus, 0.0
+            self.reported.booked["cash"]["since"] = str(self.bars.time[bar])
         else:
-            noise = self._noise + cash.mark_noise(ledger, bar)
-            deposit, rest = cash.paid_in(surplus, noise, self.reported, self.bars.time[bar])
-            refuse_unexplained_cash(rest, ledger.equity(bar) + surplus, self._unlisted)
-            if deposit:
-                ledger.deposit(bar, deposit)
+            self._judge_cash(bar, surplus)
         ledger.charge(bar, Event.HOLDING, ledger.settled_cash(bar) - self._cash)
-        self.owed[bar] = sum(amount for _, amount in self.reported.booked["dividends"])
         self._end_orders(bar)
+
+    def _judge_cash(self, bar: int, surplus: float) -> None:
+        ledger, booked, before = self.ledger, self.reported.booked, self._judged
+        events, record = ledger.events(), booked["cash"]
+        listed = -float(events["value"][events["kind"] == Event.DEPOSIT].sum())
+        record["flows"].append(
+            cash.Flow(
+                time=str(self.bars.time[bar]),
+                amount=surplus + listed + sum(self.reported.income.values()),
+                noise=self._noise + cash.mark_noise(ledger, bar),
+                dividends=[amount for own in self.accrued.values() for amount in own],
+            )
+        )
+        after = cash.judged(record, cash.Rows(booked["deposits"], booked["income"]))
+        # Either may be large only because a row has another date than its cash.
+        rest = min(surplus, after[-1].unexplained, key=abs)
+        refuse_unexplained_cash(rest, ledger.equity(bar) + surplus, self._unlisted)
+        more = sum(each.deposit for each in after) - sum(each.deposit for each in before) - listed
+        if abs(more) >= cash.CENT:
+            ledger.deposit(bar, more)
+        if (guessed := after[-1].guessed) and surplus >= cash.CENT:
+            self.reported.notes.append(
+                f"Nothing explains {guessed:+,.2f} of cash, so it is taken for a deposit. "
+                "If it is interest, a dividend or other profit, add a row of the type income."
+            )
+        spans = pairwise(flow["time"] for flow in record["flows"])
+        changes = zip(spans, cash.restatements(before, after), strict=True)
+        self.restated = [(*span, change) for span, change in changes if abs(change) >= cash.CENT]
+        self.owed[bar], booked["cash"] = after[-1].owed, cash.shortened(record, after)
 
     def _match_position(self, bar: int, column: int, units: float) -> None:
         """Book what neither the listed fills nor the simulator's explain."""

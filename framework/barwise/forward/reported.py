@@ -12,6 +12,7 @@ from barwise.core.calendar import DAY, recent_step, show_time
 from barwise.core.errors import DataError, suggest
 from barwise.data.membership import symbol_columns
 from barwise.forward.broker_terms import BrokerTerms
+from barwise.forward.cash import CashRecord
 from barwise.forward.clock import closing_times
 from barwise.forward.dividends import CashDividends
 from barwise.simulator.broker import SimulatedBroker
@@ -28,8 +29,7 @@ class Booked(TypedDict):
     deposits: dict[str, float]
     income: dict[str, float]
     owed: list[float]  # the run file's deposits that have not shown yet
-    dividends: list[tuple[str, float]]  # those that have not shown yet, each with its ex-date
-    unexplained: list[tuple[str, float, float]]  # cash that was taken for profit, and for a deposit
+    cash: CashRecord
     lapsed: list[tuple[str, dict[str, Any]]]  # entries that ended unfilled, each with when
 
 
@@ -40,18 +40,9 @@ def nothing_booked(since: str) -> Booked:
         deposits={},
         income={},
         owed=[],
-        dividends=[],
-        unexplained=[],
+        cash=CashRecord(since=since, claims=[], flows=[]),
         lapsed=[],
     )
-
-
-class LateRow(NamedTuple):
-    """A deposit or an income of a bar that was booked without it."""
-
-    time: str
-    amount: float
-    is_deposit: bool
 
 
 class Trade(NamedTuple):
@@ -80,7 +71,6 @@ class Reported:
     ) -> None:
         self._broker, self._first, self.booked = broker, first, booked
         self.notes: list[str] = []
-        self.late: list[LateRow] = []
         bars = broker.bars
         self.shares: defaultdict[int, float] = defaultdict(float)
         for symbol, shares in statement.positions.items():
@@ -143,7 +133,6 @@ class Reported:
                 booked[time_of_bar] = total
                 new[max(bar, self._first + 1)] += amount
                 if bar <= self._first:
-                    self.late.append(LateRow(time_of_bar, amount, name == "deposit"))
                     day = show_time(bars.local_time[bar])
                     self.notes.append(f"The {name} of {amount:+,.2f} on {day} is booked only now.")
         return new
@@ -188,7 +177,8 @@ class Reported:
         what = f"The fill of {fill.symbol} on {show_time(fill.time)}"
         if named and named.column != column:
             raise DataError(f"{what} names order {named.id}, for {named.symbol}. Correct it.")
-        if close > 0 and not 0.2 < fill.price / close < 5:
+        is_quoted = not math.isnan(broker.bars.close[bar, column])  # a delisting may pay anything
+        if is_quoted and close > 0 and not 0.2 < fill.price / close < 5:
             raise DataError(f"{what} is at {fill.price:g}, and the close at {close:g}. Correct it.")
         units = float(fill.units * share / factor)
         return Trade(bar, column, units, adjusted(row), float(fill.fee * share), order)

@@ -4,9 +4,9 @@ from typing import Any, TypedDict
 
 from barwise.forward.corrections import Summary
 from barwise.forward.limits import Exposure
+from barwise.forward.marks import Mark
 from barwise.forward.peaks import Peaks
 from barwise.forward.reported import Booked
-from barwise.forward.resumed import Mark
 from barwise.forward.ticket import Standing
 from barwise.forward.verdict import Expectation
 from barwise.simulator.state import AccountState

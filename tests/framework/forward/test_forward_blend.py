@@ -259,3 +259,11 @@ def test_real_holdings_are_traded_to_the_sum_of_the_parts(blended):
     # The part catches up on the evening that was missed: 40% of half of 20,000.
     rows = "cash,,14000", "position,A,10", bought, "deposit,,10000,,,,2024-01-03"
     assert evening(4, *rows) == [("place", 30, "A"), ("place", 100, "B")]
+
+
+def test_a_rebalance_that_only_the_next_bar_showed_is_late(blended):
+    closes = [100, 100, 100, 100, None, 100]  # Good Friday would have ended the month
+    for count, now in (3, "2024-03-28T01:00"), (4, "2024-03-29T01:00"), (6, "2024-04-02T01:00"):
+        prices = {"A": closes[:count]}
+        account = blended(count, {"a": {"A": 1}}, prices=prices, now=now, start="2024-03-25")
+    assert (account["verdict"]["bars"], account["verdict"]["counted_bars"]) == (2, 1)

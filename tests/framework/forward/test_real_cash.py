@@ -120,6 +120,49 @@ def test_a_dividend_that_is_listed_after_it_showed_counts_once(evening):
     assert total_return(evening("pass", closes, 400, *rows, **AS_TRADED)) == approx(0)
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_dividend_that_is_paid_beside_an_unlisted_fill_counts_once(evening, side):
+    code, closes = "if bar == 1: account.order('A', 10)", [100, EX_DATE, 96]
+    cash = 20_000 - side * 10_000
+    for count in 1, 2:
+        evening(code, closes[:count], cash, f"position,A,{side * 100}", **AS_TRADED)
+    cash += side * 400 - 961  # a dollar more than the simulator pays
+    account = evening(code, closes, cash, f"position,A,{side * 100 + 10}", **AS_TRADED)
+    assert account["equity"] == approx(19_999)
+
+
+def test_two_dividends_of_one_ex_date_may_be_paid_apart(evening):
+    prices = {"A": [100, EX_DATE, 96, 96], "B": [100, {"close": 98, "dividend": 2}, 98, 98]}
+    for count, cash in enumerate([0, 0, 400, 600], 1):
+        early = {symbol: closes[:count] for symbol, closes in prices.items()}
+        account = evening("pass", early, cash, "position,A,100", "position,B,100", **AS_TRADED)
+        assert (account["equity"], total_return(account)) == approx((20_000, 0))
+
+
+def test_a_deposit_that_was_taken_for_a_dividend_is_put_right(evening):
+    closes, late = [100, EX_DATE, 96, 96, 96], ["deposit,,300,,,,2024-01-03"]
+    for count, cash in enumerate([0, 0, 300, 300, 700], 1):
+        rows = "position,A,100", *late * (count > 3)
+        account = evening("pass", closes[:count], 10_000 + cash, *rows, **AS_TRADED)
+    assert (account["equity"], total_return(account)) == approx((20_300, 0), abs=1e-4)
+
+
+def test_a_deposit_that_was_taken_for_a_good_fill_leaves_no_peak(evening):
+    code = "if bar == 0: account.order('A', 100)"
+    evening(code, [100], 10_000)
+    evening(code, [100] * 2, 50, "position,A,100")
+    account = evening(code, [100] * 3, 50, "position,A,100", row("deposit", 50))
+    assert (total_return(account), account["verdict"]["drawdown"]) == approx((0, 0), abs=3e-5)
+
+
+def test_a_delisted_stock_may_be_worthless(evening):
+    keys = {"forward": {"delisted": ["A"]}}
+    evening("pass", {"A": [100], "B": [1]}, 9_000, "position,A,10")
+    sale = "sell,A,10,0,0,,2024-01-02"
+    account = evening("pass", {"A": [100, None], "B": [1, 1]}, 9_000, sale, **keys)
+    assert total_return(account) == approx(-0.1)
+
+
 def row(kind, amount, day=2):
     return f"{kind},,{amount},,,,2024-01-0{day}"
 
@@ -141,7 +184,7 @@ def row(kind, amount, day=2):
 def test_cash_that_nothing_explains_is_never_a_profit(evening, second, third, gains):
     evening("pass", [100], 10_000)
     found = [evening("pass", [100] * 2, *second), evening("pass", [100] * 3, *third)]
-    assert tuple(map(total_return, found)) == approx(gains, abs=2e-4 * any(gains))
+    assert tuple(map(total_return, found)) == approx(gains, abs=2e-4 * any(gains) + 1e-12)
     assert found[1]["equity"] == approx(third[0])
 
 
