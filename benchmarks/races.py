@@ -89,6 +89,15 @@ RACES = [
         [ours("engine"), *VECTORBT, peer("bt", tolerance=1e-3)],
     ),
     Race(
+        "500 symbols rebalanced daily, 2,520 days", "rebalance", PANEL, [ours("engine"), *VECTORBT]
+    ),
+    Race(
+        "a stop moved on every bar, 100,000 bars",
+        "moved_stop",
+        {"count": 100_000},
+        [ours("engine"), peer("backtesting")],
+    ),
+    Race(
         "import, then 2,000 bars, whole process",
         "crossover",
         {"count": 2000},
@@ -223,6 +232,7 @@ RACES = [
     ),
     alone("alone: crossover, 1 M bars", "engine", "crossover", count=10**6),
     alone("alone: crossover, 10 M bars", "engine", "crossover", count=10**7),
+    alone("alone: a stop moved on every bar, 1 M bars", "engine", "moved_stop", count=10**6),
     alone("alone: momentum, 500 symbols x 20 years", "engine", "momentum", days=5040, symbols=500),
     alone(
         "alone: momentum, 5,000 symbols x 20 years", "engine", "momentum", days=5040, symbols=5000

@@ -7,6 +7,7 @@ FEE = 0.001
 UNITS = 100.0
 FAST, SLOW = 10, 30
 LOOKBACK, TOP, INVESTED = 60, 50, 0.98
+STOP = 0.9985  # of the last close
 HORIZONS = (1, 5, 21)
 EPSILON, SIGMA = 0.5, 5.0
 # By the number of pairs: the fast windows, and the slow ones.
@@ -38,6 +39,12 @@ def daily_closes(days, symbols):
     close *= 100
     time = np.busday_offset("2001-01-01", np.arange(days)).astype("datetime64[ns]")
     return time, [f"S{number:04}" for number in range(symbols)], close
+
+
+def daily_weights(days, symbols):
+    weights = np.random.default_rng(1).random((days, symbols))
+    weights *= INVESTED / weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def windows(count, length):

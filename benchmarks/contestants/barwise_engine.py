@@ -10,9 +10,11 @@ from workloads import (
     INVESTED,
     LOOKBACK,
     SLOW,
+    STOP,
     TOP,
     UNITS,
     daily_closes,
+    daily_weights,
     minute_bars,
 )
 
@@ -69,6 +71,16 @@ class OnCrossings(Crossover):
         account.order("A", UNITS if market["rising"][-1, 0] else -UNITS)
 
 
+class MovedStop(bw.Strategy):
+    """Always long, with a stop that it moves on every bar."""
+
+    def on_bar(self, market, account):
+        if account.position("A"):
+            account.protect("A", stop_loss=market.close[-1, 0] * STOP)
+        elif len(market) > 1:  # backtesting.py begins on the second bar
+            account.order("A", UNITS)
+
+
 class Momentum(bw.Strategy):
     schedule = "weekly"
 
@@ -105,6 +117,24 @@ def two_features(count):
 
 def crossings(count):
     return _single(OnCrossings(), count)
+
+
+def moved_stop(count):
+    return _single(MovedStop(), count)
+
+
+def rebalance(days, symbols):
+    arrays, weights = daily_closes(days, symbols), daily_weights(days, symbols)
+
+    class Daily(bw.Strategy):
+        def on_bar(self, market, account):
+            account.target(weights[len(market) - 1])
+
+    def work():
+        settings = {"cash": CASH, "commission": {"rate": FEE}, "fill": "close"}
+        return bw.simulate(Daily(), bw.Bars(*arrays), **settings).metrics["final_equity"]
+
+    return work
 
 
 def momentum(days, symbols):

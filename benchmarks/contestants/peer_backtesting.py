@@ -1,7 +1,7 @@
 import pandas as pd
 from backtesting import Backtest, Strategy
 
-from workloads import CASH, FAST, FEE, SLOW, UNITS, minute_bars
+from workloads import CASH, FAST, FEE, SLOW, STOP, UNITS, minute_bars
 
 
 class Empty(Strategy):
@@ -30,6 +30,14 @@ class Crossover(Strategy):
             self.buy(size=UNITS)
 
 
+class MovedStop(Empty):
+    def next(self):
+        if self.position:
+            self.trades[0].sl = self.data.Close[-1] * STOP
+        else:
+            self.buy(size=UNITS)
+
+
 def _run(strategy, count):
     frame = pd.DataFrame(minute_bars(count)).set_index("time").rename(columns=str.title)
     return lambda: (
@@ -43,3 +51,7 @@ def empty(count):
 
 def crossover(count):
     return _run(Crossover, count)
+
+
+def moved_stop(count):
+    return _run(MovedStop, count)

@@ -15,6 +15,7 @@ from workloads import (
     TOP,
     UNITS,
     daily_closes,
+    daily_weights,
     minute_bars,
 )
 
@@ -73,6 +74,28 @@ def sweep(count, pairs, engine, columns):
     return work
 
 
+def _to_targets(frame, weights):
+    portfolio = vbt.Portfolio.from_orders(
+        frame,
+        weights,
+        size_type="targetpercent",
+        group_by=True,
+        cash_sharing=True,
+        call_seq="auto",
+        fees=FEE,
+        init_cash=CASH,
+        freq="1D",
+    )
+    return _final_equity(portfolio)
+
+
+def rebalance(days, symbols, engine):
+    vbt.settings["engine"] = engine
+    time, names, close = daily_closes(days, symbols)
+    frame, weights = pd.DataFrame(close, time, names, copy=False), daily_weights(days, symbols)
+    return lambda: _to_targets(frame, weights)
+
+
 def momentum(days, symbols, engine):
     vbt.settings["engine"] = engine
     time, names, close = daily_closes(days, symbols)
@@ -84,17 +107,6 @@ def momentum(days, symbols, engine):
         weights = np.full(close.shape, np.nan)
         weights[fridays] = 0
         weights[fridays[:, None], picks] = INVESTED / TOP
-        portfolio = vbt.Portfolio.from_orders(
-            frame,
-            weights,
-            size_type="targetpercent",
-            group_by=True,
-            cash_sharing=True,
-            call_seq="auto",
-            fees=FEE,
-            init_cash=CASH,
-            freq="1D",
-        )
-        return _final_equity(portfolio)
+        return _to_targets(frame, weights)
 
     return work

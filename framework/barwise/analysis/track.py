@@ -10,7 +10,6 @@ from barwise.core.arrays import Floats
 from barwise.core.calendar import show_time
 from barwise.simulator.history import History
 from barwise.simulator.ledger import Event
-from barwise.trading.orders import REFUSED
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,6 @@ def track_of(history: History, scoring: Scoring, metrics: Mapping[str, float | N
 def _idle(history: History) -> int:
     if not len(history.fills):
         return 0
-    placed = next(order.bar for order in history.orders if order.status is not REFUSED)
+    placed = history.order_log.first_accepted()
     # A fill at the deciding close puts its costs into the return that ends there.
     return max(min(placed, int(history.fills["bar"][0]) - 1) - history.opened, 0)

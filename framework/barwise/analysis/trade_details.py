@@ -7,6 +7,7 @@ import numpy as np
 
 from barwise.analysis.trades import Trades
 from barwise.core.arrays import AnyArray, Flags, Floats, Indices
+from barwise.simulator.events import Events
 from barwise.simulator.history import History
 from barwise.trading.orders import AT_CLOSE, MARKET, TARGET
 
@@ -17,7 +18,7 @@ class TradeDetails:
     def __init__(self, history: History, trades: Trades) -> None:
         self._history, self._trades, self._legs = history, trades, trades.legs
         self._fills = history.position_changes[trades.legs.rows]
-        self._orders = {order.id: order for order in history.orders}
+        self._orders = history.order_columns
         self._adds = trades.legs.units * trades.legs.position > 0
         self._cells = self._fills["bar"], self._fills["column"]
         self._entries, self._exits = self._fills[trades.legs.first], self._fills[trades.legs.last]
@@ -41,9 +42,10 @@ class TradeDetails:
 
     def exit_reason(self) -> AnyArray:
         """The kind of the order that closed the trade. Empty while it is open."""
-        ends = zip(self._exits["order"].tolist(), self._trades.is_open.tolist(), strict=True)
-        reasons = ["" if is_open else str(self._orders[id].kind) for id, is_open in ends]
-        return np.array(reasons, dtype=object)
+        kinds = np.append(self._orders.kind, "")
+        rows = self._orders.rows_of(self._exits["order"])
+        reasons: AnyArray = kinds[np.where(self._trades.is_open, -1, rows)]
+        return reasons
 
     def returns(self) -> Floats:
         """The profit over the size, in money, of all that was added."""
@@ -92,13 +94,17 @@ class TradeDetails:
     def _first_stops(self) -> Floats:
         """The bar on which each trade's first stop was placed, and its level. NaN without one."""
         legs, found = self._legs, np.full((2, len(self.entry_bar)), np.nan)
+        orders = self._history.orders_with_terms
+        if not (stops := [o for o in orders if o.reduce_only and o.first_terms.stop is not None]):
+            return found
         trade_of = np.arange(len(legs.first)).repeat(legs.last - legs.first + 1)[self._adds]
-        added = self._fills[["order", "bar"]][self._adds].tolist()
+        added = zip(
+            *(self._fills[name][self._adds].tolist() for name in ("order", "bar")), strict=True
+        )
         by_entry = dict(zip(added, trade_of.tolist(), strict=True))
         begun = list(zip(self._trades.column.tolist(), self.entry_bar.tolist(), strict=True))
-        for order in reversed(self._history.orders):
-            if not order.reduce_only or (level := order.all_versions()[0][1].stop) is None:
-                continue
+        for order in reversed(stops):
+            level = order.first_terms.stop
             latest = bisect_right(begun, (order.column, order.bar)) - 1
             trade = by_entry.get((order.parent, order.bar), latest)
             if trade < 0 or begun[trade][0] != order.column:
@@ -110,24 +116,23 @@ class TradeDetails:
                 found[:, trade] = order.bar, level
         return found
 
-    def _is_at_close(self, fills: AnyArray) -> Flags:
+    def _is_at_close(self, fills: Events) -> Flags:
         """By an order for the close, under `fill: close`, or for want of an open."""
         bars, cells = self._history.bars, (fills["bar"], fills["column"])
-        orders = zip(map(self._orders.get, fills["order"].tolist()), cells[0].tolist(), strict=True)
-        asked = [
-            not order
-            or order.kind in AT_CLOSE
-            or (order.kind in (MARKET, TARGET) and order.bar == bar)
-            for order, bar in orders
-        ]
+        is_ordered = fills["order"] >= 0
+        rows, asked = self._orders.rows_of(fills["order"][is_ordered]), ~is_ordered
+        kinds, is_same_bar = self._orders.kind[rows], self._orders.bar[rows] == cells[0][is_ordered]
+        asked[is_ordered] = np.isin(kinds, list(AT_CLOSE)) | (
+            np.isin(kinds, [MARKET, TARGET]) & is_same_bar
+        )
         is_at_close: Flags = ~bars.opened[cells] & self._met(fills, bars.close)
-        is_at_close |= np.array(asked, bool)
+        is_at_close |= asked
         return is_at_close
 
-    def _is_at_open(self, fills: AnyArray) -> Flags:
+    def _is_at_open(self, fills: Events) -> Flags:
         return self._met(fills, self._history.bars.open) & ~self._is_at_close(fills)
 
-    def _met(self, fills: AnyArray, prices: Floats) -> Flags:
+    def _met(self, fills: Events, prices: Floats) -> Flags:
         """Whether the market stood at these prices, given that a fill's own includes slippage."""
         cells = fills["bar"], fills["column"]
         slipped = fills["slippage"] / self._history.instruments.in_money(fills["units"], *cells)

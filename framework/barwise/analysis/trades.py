@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from barwise.core.arrays import Flags, Floats, Indices
+from barwise.simulator.events import Events
 from barwise.simulator.history import History
 
 
@@ -43,32 +44,35 @@ class Trades:
 
 
 def round_trips(history: History) -> Trades:
-    fills, legs = history.position_changes, _legs(history)
-    column, held = fills["column"][legs.rows[legs.last]], legs.position[legs.last]
+    legs, fills = _legs(history)
+    column = history.position_changes["column"][legs.rows[legs.last]].astype(np.intp)
+    held = legs.position[legs.last]
     # In money as the ledger booked it, since a point need not be worth the same on every bar.
     worth = held * history.instruments.values(history.bars.last_close[-1, column], -1, column)
-    paid, fees = (legs.total(fills[name][legs.rows] * legs.share) for name in ("value", "fee"))
-    return Trades(legs, column, fees, worth - paid - fees, held != 0)
+    paid, fees = (legs.total(fills[name] * legs.share) for name in ("value", "fee"))
+    profit = worth - paid - fees
+    # A trade that ends where it began is no win, whichever way its sums were rounded.
+    profit[np.abs(profit) <= 1e-13 * np.abs(fills["value"][legs.first])] = 0.0
+    return Trades(legs, column, fees, profit, held != 0)
 
 
-def _legs(history: History) -> Legs:
-    fills = history.position_changes
-    rows = np.argsort(fills["column"], kind="stable")
-    units, after = fills["units"][rows], fills["position"][rows]
-    share = np.ones(len(rows))
-    reverses = after * (after - units) < 0
+def _legs(history: History) -> tuple[Legs, Events]:
+    """With the fill of each."""
+    rows, fills, stops = history.by_symbol
+    units, after = fills["units"], fills["position"]
+    ends = after == 0
+    ends[stops[stops > 0] - 1] = True
+    share = np.broadcast_to(1.0, len(rows))
+    reverses = after * (after - units) < 0 if len(rows) and after.min() < 0 else ends[:0]
     if reverses.any():
         closing = np.flatnonzero(reverses) + np.arange(np.count_nonzero(reverses))
-        rows = rows.repeat(reverses + 1)
-        units, after, share = (each.repeat(reverses + 1) for each in (units, after, share))
+        doubled = np.arange(len(rows)).repeat(reverses + 1)
+        fills, share = fills[doubled], np.ones(len(doubled))
+        rows, units, after, ends = rows[doubled], units[doubled], after[doubled], ends[doubled]
         share[closing + 1] = after[closing] / units[closing]
         share[closing] = 1 - share[closing + 1]
         units[closing], units[closing + 1] = -after[closing - 1], after[closing + 1]
-        after[closing] = 0.0
-
-    column = fills["column"][rows]
-    ends = after == 0
-    ends[:-1] |= column[1:] != column[:-1]
-    ends[-1:] = True
-    last = np.flatnonzero(ends)
-    return Legs(rows, units, after, share, np.append(0, last[:-1] + 1)[: len(last)], last)
+        after[closing], ends[closing] = 0.0, True
+    last = ends.nonzero()[0]
+    first = np.concatenate([[0], last[:-1] + 1])[: len(last)]
+    return Legs(rows, units, after, share, first, last), fills

@@ -16,7 +16,7 @@ from barwise.core.arrays import Floats, Indices
 from barwise.core.calendar import show_time
 from barwise.simulator.history import History, over_equity
 from barwise.trading.account import WARNINGS
-from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK, OrderKind
+from barwise.trading.orders import SHRUNK, OrderKind
 from barwise.trading.strategy import Strategy
 
 if TYPE_CHECKING:
@@ -152,12 +152,13 @@ class Result:
                 "a withdrawal took all there was" if history.is_emptied else "no equity was left"
             )
             notes.append(f"ruined on {when}: {cause}, and trading stopped")
-        kinds = Counter(order.kind for order in history.orders)
+        kinds = Counter(order.kind for order in history.order_log.objects.values())
+        # Costs and gaps trim nearly every fully invested purchase. That is not worth a note.
+        orders = history.order_columns
+        rows = orders.unfilled(below=0.9)
         fates = Counter(
-            ("shrunk by over a tenth" if order.status == SHRUNK else order.status, order.reason)
-            for order in history.orders
-            # Costs and gaps trim nearly every fully invested purchase. That is not worth a note.
-            if order.status in (SHRUNK, REFUSED, EXPIRED) and not order.filled / order.units >= 0.9
+            ("shrunk by over a tenth" if status == SHRUNK else status, reason)
+            for status, reason in zip(orders.status[rows], orders.reason[rows], strict=True)
         )
         counts = {
             "orders forced by margin calls": kinds[OrderKind.MARGIN_CALL],

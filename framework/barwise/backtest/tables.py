@@ -28,27 +28,32 @@ def fills_table(history: History) -> pd.DataFrame:
 
 
 def orders_table(history: History) -> pd.DataFrame:
-    orders, instruments = history.orders, history.instruments
-
-    def column(name: str, dtype: type = float) -> Any:
-        return np.array([getattr(order, name) for order in orders], dtype=dtype)
-
-    ids, placed, columns = (column(name, int) for name in ("id", "bar", "column"))
-    revised = np.array([order.all_versions()[-1][0] for order in orders], dtype=int)
+    orders, instruments = history.order_columns, history.instruments
+    cells, levels = (orders.bar, orders.column), np.full((2, len(orders.id)), np.nan)
+    if own := history.orders_with_terms:
+        rows = orders.rows_of(np.array([order.id for order in own]))
+        revised = np.array([order.revised_at for order in own])
+        prices = np.array([(order.limit, order.stop) for order in own], float).T
+        levels[:, rows] = instruments.traded_prices(prices, revised, orders.column[rows])
     return _table(
-        order=ids,
-        time=history.bars.index[placed],
-        **{name: _of_orders(history, name, ids) for name in ("symbol", "kind")},
-        **{n: instruments.traded_units(column(n), placed, columns) for n in ("units", "filled")},
-        **{n: instruments.traded_prices(column(n), revised, columns) for n in ("limit", "stop")},
-        **{name: _of_orders(history, name, ids) for name in ("status", "reason", "tag")},
+        order=orders.id,
+        time=history.bars.index[orders.bar],
+        symbol=_symbols(history, orders.column),
+        kind=orders.kind,
+        units=instruments.traded_units(orders.units, *cells),
+        filled=instruments.traded_units(orders.filled, *cells),
+        limit=levels[0],
+        stop=levels[1],
+        status=orders.status,
+        reason=orders.reason,
+        tag=orders.tag,
     )
 
 
 def levels_table(history: History) -> pd.DataFrame:
     rows = [
         (order.id, bar, order.column, terms.limit, terms.stop)
-        for order in history.orders
+        for order in history.orders_with_terms
         for bar, terms in order.versions
         if terms.limit is not None or terms.stop is not None
     ]
@@ -104,8 +109,10 @@ def _symbols(history: History, columns: Indices) -> Any:
 
 
 def _of_orders(history: History, name: str, ids: Indices) -> AnyArray:
-    texts = {order.id: str(getattr(order, name)) for order in history.orders}
-    return np.array([texts.get(id, "") for id in ids.tolist()], dtype=object)
+    """Empty for the id -1, of a position that no order opened."""
+    orders = history.order_columns
+    texts: AnyArray = np.append(getattr(orders, name), "")
+    return texts[np.where(ids < 0, -1, orders.rows_of(ids))]
 
 
 def _table(**columns: Any) -> pd.DataFrame:

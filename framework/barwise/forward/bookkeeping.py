@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from barwise.backtest.context import BacktestContext
-from barwise.core.arrays import AnyArray, Floats
+from barwise.core.arrays import Floats
 from barwise.core.bars import ROLL_GAP
 from barwise.forward.broker_terms import FACTOR_NOISE, tidy
 from barwise.forward.database import BarRow, EventRow
 from barwise.forward.reconciliation import StatementBroker
+from barwise.simulator.events import Events
 from barwise.simulator.history import History
 from barwise.simulator.ledger import FILL, Event
 
@@ -30,7 +31,7 @@ def bar_rows(
     """
     first, fills, count = history.first, history.fills, len(history.equity)
 
-    def by_bar(events: AnyArray, amounts: Floats) -> list[float]:
+    def by_bar(events: Events, amounts: Floats) -> list[float]:
         totals: list[float] = np.bincount(events["bar"] - first, amounts, count).tolist()
         return totals
 

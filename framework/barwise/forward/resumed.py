@@ -18,8 +18,6 @@ from barwise.simulator.schedule import scheduled_bars
 from barwise.simulator.state import AccountState
 from barwise.trading.strategy import Strategy
 
-__all__ = ["Mark", "Resumed", "due_bars", "in_cash", "revalued"]
-
 
 @dataclass(frozen=True)
 class _PromptDeposits(Deposits):
@@ -71,7 +69,7 @@ class Resumed(Simulation):
         book = revalued(self.state(), self.marks(), context)
         other = Resumed(context, book, self._feed.delisted, self.broker_type)
         for id, order in self.broker.orders.items():  # the ticket tells why they ended
-            other.broker.orders.setdefault(id, order)
+            other.broker.order_log.objects.setdefault(id, order)
         kept = memory.remembered(ready.strategy, unused, ready.name)
         Recall(context).give(ready, other, kept)
         return other

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from barwise.analysis.returns import NO_VOLATILITY, drawdowns
-from barwise.core.arrays import AnyArray, Floats, Indices
+from barwise.core.arrays import Floats, Indices
+from barwise.simulator.events import Events
 from barwise.simulator.history import History
 from barwise.simulator.ledger import CHARGES
 
@@ -58,7 +59,7 @@ def attribution(history: History, closes: Indices) -> Attribution:
     count, changes = len(history.bars.symbols), history.position_changes
     is_open = closes > history.opened
 
-    def totals(events: AnyArray, amounts: Floats, columns: Indices | int, width: int) -> Floats:
+    def totals(events: Events, amounts: Floats, columns: Indices | int, width: int) -> Floats:
         cells = closes.searchsorted(events["bar"]) * width + columns
         sums = np.bincount(cells, amounts, (len(closes) + 1) * width).reshape(-1, width)
         running: Floats = sums[:-1].cumsum(axis=0, dtype=float) * is_open[:, np.newaxis]

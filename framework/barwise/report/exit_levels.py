@@ -28,10 +28,11 @@ class ExitLevels:
         self._history = history
         self._orders: dict[tuple[int, bool], list[Order]] = defaultdict(list)
         self._spans: dict[tuple[int, bool], Indices] = {}
-        for order in history.orders:
+        for order in history.orders_with_terms:
             if order.kind not in AT_MARKET and (order.stop, order.limit) != (None, None):
                 self._orders[order.column, order.quantity < 0].append(order)
-        self._filled_at = dict(history.fills[["order", "bar"]].tolist()) if self._orders else {}
+        fills = history.fills if self._orders else history.fills[:0]
+        self._filled_at = dict(zip(fills["order"].tolist(), fills["bar"].tolist(), strict=True))
 
     def of_trade(self, fills: AnyArray, is_long: bool, is_open: bool) -> list[ExitLevel]:
         """`fills` are the trade's events in the ledger."""

@@ -22,7 +22,7 @@ from barwise.report.packing import pack
 from barwise.report.page import as_json, embed, new_figure, render
 from barwise.report.periods import baseline_curve, drawdown_rows, months_table
 from barwise.simulator.history import History
-from barwise.trading.orders import EXPIRED, REFUSED, SHRUNK, Order
+from barwise.trading.orders import Order
 
 # These limits keep the file under 10 MB, of which plotly.js takes nearly half.
 MAX_BYTES = 9_800_000
@@ -121,16 +121,17 @@ def _section(comparison: Comparison, label: str, color: str) -> dict[str, Any]:
     result, verdict = comparison[label], comparison.verdicts.get(label)
     history = result.history
     baseline = baseline_curve(verdict.baseline, comparison.results) if verdict else None
-    unfilled = (order for order in history.orders if order.status in (REFUSED, EXPIRED, SHRUNK))
-    orders = sorted(unfilled, key=lambda o: o.filled and o.filled / o.units)  # the gravest first
+    orders = history.order_columns
+    rows = orders.unfilled()
+    gravest = orders.id[rows[orders.share_filled(rows).argsort(kind="stable")[:MAX_ORDERS]]]
     return {
         "baseline": verdict and verdict.baseline,
         "months": months_table(history, baseline),
         "drawdowns": drawdown_rows(history, baseline),
         "challenges": charts.challenge_charts(verdict, color),
         "notes": result.notes,
-        "orders": [_order_row(history, order) for order in orders[:MAX_ORDERS]],
-        "further_orders": len(orders[MAX_ORDERS:]),
+        "orders": [_order_row(history, history.order_log[id]) for id in gravest.tolist()],
+        "further_orders": len(rows) - len(gravest),
     }
 
 

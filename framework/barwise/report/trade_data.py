@@ -57,7 +57,7 @@ class TradeList:
         own = slice(legs.first[trade], legs.last[trade] + 1)
         if (room := room - 2 * int(own.stop - own.start)) < 0:
             return room
-        fills = self.history.position_changes[legs.rows[own]]
+        fills = self.history.position_changes[legs.rows[own]].records()
         fills["units"] = legs.units[own]  # a reversal's fill is shared with another trade
         levels = self._exits.of_trade(fills, bool(fills["units"][0] > 0), self._is_open[row])
         if (room := room - sum(1 + len(each.bars) for each in levels)) >= 0:

@@ -2,18 +2,20 @@
 
 import math
 import sys
+from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from barwise.core.arrays import Indices
+from barwise.core.arrays import Floats, Indices
 from barwise.core.bars import Bars
 from barwise.core.errors import PluginError
 from barwise.simulator import forced
+from barwise.simulator.baskets import fill_basket
 from barwise.simulator.config import BrokerConfig
 from barwise.simulator.cost_model import CostModel
 from barwise.simulator.execution import Executor, Match
@@ -22,15 +24,18 @@ from barwise.simulator.ledger import CHARGES, Ledger
 from barwise.simulator.listings import membership_exits
 from barwise.simulator.margin import MarginWatch
 from barwise.simulator.open_trades import Entries
+from barwise.simulator.order_log import OrderLog
 from barwise.simulator.resting import RestingOrders
 from barwise.simulator.tape import Tape
-from barwise.trading.broker import Quote
+from barwise.trading.basket import Basket, Fate
+from barwise.trading.broker import Quote, Quotes
 from barwise.trading.orders import (
     AT_MARKET,
     MARKET_ON_CLOSE,
     OPEN,
     STOP_LOSS,
     TAKE_PROFIT,
+    WAS_DELISTED,
     OpenTrade,
     Order,
     OrderKind,
@@ -48,6 +53,7 @@ class SimulatedBroker:
 
     Attributes:
         is_called: Whether equity was below maintenance at the last close.
+        basket: A target's market orders, until they fill or something else needs them as objects.
         deposits: What is paid in at each close.
     """
 
@@ -62,7 +68,12 @@ class SimulatedBroker:
         self.entries = Entries(self.ledger)
         self.quote: Callable[[int, int, float, float], Quote] = self.costs.quote
         self.executor = Executor(bars, self.ledger, self.costs, self._is_selling)
-        self.orders: dict[int, Order] = {}
+        self.quotes: Callable[[int, Indices, Floats, Floats], Quotes] = self.costs.quotes
+        self.takes_baskets = self.costs.takes_arrays and not any(instruments.lots)
+        self.order_log = OrderLog(bars.symbols)
+        self.orders: Mapping[int, Order] = self.order_log
+        self._objects = self.order_log.objects
+        self.basket: Basket | None = None
         self.next_id = 0
         self.market_orders: list[Order] = []
         self.resting = RestingOrders(self.tape, self.ledger, self.executor, self.new_order)
@@ -71,6 +82,7 @@ class SimulatedBroker:
         self._uses_close = bool(self.deposits)
         self.ruined_at: int | None = None
         self._delisted: list[int] = delisted.tolist()
+        self._delisted_on, self._first_delisting = delisted, min(self._delisted)
         self._working: defaultdict[int, list[Order]] = defaultdict(list)  # by column
         self._indexed = 0  # the orders below this id have been sorted into it
         self.is_called = False
@@ -104,23 +116,46 @@ class SimulatedBroker:
     def new_order(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
         id = self.next_id
         self.next_id = id + 1
-        self.orders[id] = order = Order(id, bar, self.bars.symbols[column], column, units, kind)
+        self._objects[id] = order = Order(id, bar, self.bars.symbols[column], column, units, kind)
         return order
 
     def continue_from(self, next_id: int) -> None:
         """Index the orders that were taken up, so that no search visits all earlier ids."""
-        for order in self.orders.values():
+        for order in self._objects.values():
             self._working[order.column].append(order)
         self.next_id = self._indexed = next_id
 
     def submit(self, order: Order, is_plain: bool = False) -> None:
         if self._delisted[order.column] <= order.bar:
-            order.end(Status.REFUSED, "the symbol was delisted")
+            order.end(Status.REFUSED, WAS_DELISTED)
         elif is_plain:
             self.market_orders.append(order)
             self.due = order.bar + 1
         else:
             self.put_to_work(order, order.bar, order.terms.stop)
+
+    def submit_basket(self, basket: Basket) -> None:
+        basket.first, self.basket = self.next_id, basket
+        self.order_log.baskets.append(basket)
+        if self._indexed == self.next_id:
+            self._indexed += len(basket.fates)
+        self.next_id += len(basket.fates)
+        if self._first_delisting <= basket.bar:
+            is_gone = self._delisted_on[basket.columns] <= basket.bar
+            basket.fates[is_gone & (basket.fates == Fate.OPEN)] = Fate.DELISTED
+        self.due = basket.bar + 1
+
+    def waiting_at_market(self) -> list[Order]:
+        """The rows of a basket that are still open become orders like any other."""
+        if basket := self.basket:
+            self.basket, rows = None, np.flatnonzero(np.isin(basket.fates, (Fate.OPEN, Fate.TAKEN)))
+            for id in (basket.first + rows).tolist():
+                if (order := self.orders[id]).status is OPEN:
+                    self.market_orders.append(order)
+                    if id < self._indexed:
+                        insort(self._working[order.column], order, key=attrgetter("id"))
+            self.market_orders.sort(key=attrgetter("id"))
+        return self.market_orders
 
     def put_to_work(self, order: Order, bar: int, level: float | None) -> None:
         """Work an order from the close of `bar` on, with its stop at `level`."""
@@ -174,7 +209,7 @@ class SimulatedBroker:
     def step(self, bar: int) -> None:
         """Process one bar: financing and listings, then orders, then the margin."""
         ledger, events, resting = self.ledger, self._events, self.resting
-        if self.market_orders and self.config.fill_at_close:
+        if self.config.fill_at_close and (self.market_orders or self.basket):
             self.fill_at_close(bar - 1)
         if self.is_called:
             self.is_called = False
@@ -186,6 +221,8 @@ class SimulatedBroker:
         ):
             return
 
+        if self.basket:
+            self._trade_basket(bar, at_close=False)
         opens = ledger.opens
         matches: list[Match] = []
         for order in self.market_orders:
@@ -197,7 +234,7 @@ class SimulatedBroker:
             resting.trade(bar, matches, partial(forced.is_ruined_within, self))
             if self.ruined_at is not None:
                 return
-        else:
+        elif matches:
             self.executor.execute(bar, matches)
         if (ledger.leveraged or ledger.cash < 0.0) and forced.is_ruined_within(self, bar):
             return
@@ -225,15 +262,21 @@ class SimulatedBroker:
 
     def fill_at_close(self, bar: int) -> None:
         """Fill the market orders decided at this close, at this close."""
+        if self.basket:
+            self._trade_basket(bar, at_close=True)
+        if not self.market_orders:
+            return
         excepted = (LEFT_UNIVERSE, MARKET_ON_CLOSE)
         decided = [o for o in self.market_orders if o.bar == bar and o.kind not in excepted]
         self._trade_at_close(bar, decided)
         self.market_orders = [order for order in self.market_orders if order.status is OPEN]
 
     def working_orders(self, column: int | None = None) -> list[Order]:
+        if self.basket:
+            self.waiting_at_market()
         # Indexed only when asked for, so that placing an order costs nothing here.
         for id in range(self._indexed, self.next_id):
-            if (order := self.orders.get(id)) and order.status is OPEN:
+            if (order := self._objects.get(id)) and order.status is OPEN:
                 self._working[order.column].append(order)
         self._indexed = self.next_id
         found = []
@@ -242,6 +285,21 @@ class SimulatedBroker:
                 self._working[each] = orders
                 found += orders
         return sorted(found, key=attrgetter("id")) if column is None else found
+
+    def _trade_basket(self, bar: int, at_close: bool) -> None:
+        """As a whole, unless other orders may meet its own, or it buys outside the universe."""
+        basket, members = self.basket, self.bars.members
+        assert basket
+        self.market_orders = [order for order in self.market_orders if order.status is OPEN]
+        is_alone = not (self.market_orders or self.resting.is_in_use or basket.is_opened)
+        if members is not None:
+            is_alone &= bool(
+                (members[bar][basket.columns] | basket.reduce_only | (basket.fates != 0)).all()
+            )
+        if is_alone and not fill_basket(self.ledger, self.costs, basket, bar, at_close):
+            self.basket = None
+        else:
+            self.waiting_at_market()
 
     def _trade_at_close(self, bar: int, orders: list[Order]) -> None:
         closes: Any = self.bars.close.data
@@ -282,7 +340,7 @@ class SimulatedBroker:
         return any(order.reduce_only and order.status is OPEN for order in self.market_orders)
 
     def _delist(self, column: int, bar: int) -> None:
-        self.cancel_all(bar - 1, "the symbol was delisted", column)
+        self.cancel_all(bar - 1, WAS_DELISTED, column)
         if units := -self.ledger.held.get(column, 0.0):
             order = forced.closing_order(self, bar, column, units, OrderKind.DELISTING)
             self.ledger.book(bar, column, order.id, units, self.ledger.marks[bar, column])

@@ -1,11 +1,15 @@
 """The sum of the cost models: what a fill comes to, and how much of it the volume allows."""
 
 import math
+from typing import Any
 
+import numpy as np
+
+from barwise.core.arrays import Floats, Indices
 from barwise.core.errors import PluginError
 from barwise.simulator.costs import Commission, Execution, Slippage, TradingCosts
 from barwise.simulator.tape import Tape
-from barwise.trading.broker import Quote
+from barwise.trading.broker import Quote, Quotes
 from barwise.trading.orders import MARKET, Order
 
 
@@ -22,6 +26,14 @@ class _QuotedSpread(Slippage):
         return self._tape.distance_to_quote(execution.bar, execution.column, side, execution.price)
 
 
+def _wrong_distance(distance: float) -> PluginError:
+    return PluginError(f"a slippage model gave {distance}. It must be zero or more.")
+
+
+def wrong_fee(fee: float) -> PluginError:
+    return PluginError(f"the commission model returned {fee}. A fee must be finite.")
+
+
 def _defines(model: object, base: type, method: str) -> bool:
     return getattr(type(model), method, None) not in (None, getattr(base, method))
 
@@ -31,6 +43,7 @@ class CostModel:
 
     Attributes:
         kinds: The names under which slippage is listed.
+        takes_arrays: Whether `quotes` can be used.
         caps: By column, the models that cap its volume.
         volume_used: By column, the latest bar with a capped fill, and the units traded on it.
     """
@@ -55,6 +68,17 @@ class CostModel:
             if (caps := [model for model in own if _defines(model, Slippage, "capacity")])
         }
         self.volume_used: dict[int, tuple[int, float]] = {}
+        self.takes_arrays = not (
+            given.own_commission
+            or given.own_slippage
+            or self.caps
+            or self._by_distance
+            or is_detailed
+        ) and all(
+            vars(type(model)).get("takes_arrays")
+            for model in (*models, given.commission)
+            if model is not None
+        )
 
     def quote(
         self, bar: int, column: int, units: float, price: float, order: Order | None = None
@@ -65,7 +89,7 @@ class CostModel:
         if self._slippage[column]:
             distance = sum(self._distances(bar, column, units, price, order))
             if not 0 <= distance < math.inf:
-                raise PluginError(f"a slippage model gave {distance}. It must be zero or more.")
+                raise _wrong_distance(distance)
             paid += math.copysign(distance, units)
             if order and (limit := order.terms.limit) is not None and (paid - limit) * units > 0:
                 paid = limit
@@ -83,8 +107,45 @@ class CostModel:
                     shares *= factor
                 fee = commission.fee(shares, value)
             if fee - fee != 0.0:
-                raise PluginError(f"the commission model returned {fee}. A fee must be finite.")
+                raise wrong_fee(fee)
         return paid, fee, slippage
+
+    def quotes(self, bar: int, columns: Indices, units: Floats, prices: Floats) -> Quotes:
+        """`quote` for market orders in many symbols. A size of zero or NaN costs nothing."""
+        instruments, sizes = self._instruments, np.abs(units)
+        paid: Floats = prices
+        fee: Any = 0.0
+        slippage: Any = 0.0
+        if self.kinds:
+            distance = sum(self._all_distances(bar, columns, sizes, prices))
+            paid = prices + np.copysign(distance, units)
+            slippage = instruments.in_money(units * (paid - prices), bar, columns)
+        if (commission := self._commissions[0]) is not None:
+            value: Any = sizes * instruments.notionals(paid, bar, columns)
+            shares: Any = sizes
+            if instruments.share_factor is not None:
+                factors = self._tape.bars.share_factor[bar][columns]  # type: ignore[index]
+                shares = sizes * np.where(factors > 0, factors, 1.0)
+            fee = commission.fee(shares, value)
+        if np.count_nonzero(is_traded := sizes > 0.0) < len(sizes):
+            fee, slippage = np.where(is_traded, fee, 0.0), np.where(is_traded, slippage, 0.0)
+        return paid, fee, slippage
+
+    def _all_distances(self, bar: int, columns: Any, sizes: Any, prices: Floats) -> list[Floats]:
+        traded = np.abs(prices - self._instruments.shifts(bar, columns))
+        found = [traded * model.fraction(bar, columns, sizes) for model in self._slippage[0]]
+        for distance in found:
+            if len(wrong := distance[~((distance >= 0) & (distance < math.inf)) & (sizes > 0)]):
+                raise _wrong_distance(wrong[0])
+        return found
+
+    def split_all(self, bar: int, columns: Indices, units: Floats, prices: Floats) -> Floats:
+        """For each of `quotes`, each kind's share of the slippage."""
+        distances = np.array(self._all_distances(bar, columns, np.abs(units), prices)).T
+        of_kind = np.equal.outer([model.kind for model in self._slippage[0]], self.kinds)
+        total = distances.sum(axis=1, keepdims=True)
+        shares: Floats = distances @ of_kind / np.where(total, total, 1.0)
+        return shares
 
     def split(
         self, bar: int, order: Order, units: float, price: float, slippage: float

@@ -46,7 +46,13 @@ class Commission:
     ...         return 5.0
     >>> bw.simulate(BuyTen(), bars, commission=Flat()).costs
     {'commission': 5.0}
+
+    Attributes:
+        takes_arrays: Whether `fee` also works on arrays, which makes a wide target much faster.
+            A subclass must say so again.
     """
+
+    takes_arrays: ClassVar[bool] = False
 
     def fee(self, shares: float, value: float) -> float:
         """The fee for `shares` (as traded) worth `value`. Neither is negative."""
@@ -68,9 +74,11 @@ class Slippage:
 
     Attributes:
         kind: The name under which results list this cost.
+        takes_arrays: As for a `Commission`: whether `fraction` takes arrays of columns and units.
     """
 
     kind: ClassVar[str] = "slippage"
+    takes_arrays: ClassVar[bool] = False
 
     def prepare(self, bars: Bars) -> None:
         """Called once before the run. What is used at a bar should come from earlier bars."""

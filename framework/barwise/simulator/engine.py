@@ -68,7 +68,7 @@ class Simulation:
             restore(self.broker, state)
         self._starting_cash = self.broker.ledger.equity(self.opened)
         self._next = self.opened + bool(state)
-        self._reported = 0  # bytes of the log that on_fill has seen
+        self._reported = 0  # the events that on_fill has seen
         self._forecasts: list[tuple[Indices, Indices, Floats]] = []
 
     def state(self) -> AccountState:
@@ -97,7 +97,7 @@ class Simulation:
         feed.features = self.bars.extras | carried_over_gaps(features, self.bars, feed.delisted)
         feed.end = first + 1
         account.allocator = allocator
-        self._reported = len(broker.ledger.log)  # an earlier strategy's fills are not news
+        self._reported = broker.ledger.count  # an earlier strategy's fills are not news
         on_bar, advance = strategy.on_bar, self._advance
         wants_fills = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
         listener = strategy if wants_fills or broker.deposits else None
@@ -127,7 +127,8 @@ class Simulation:
         broker, ledger = self.broker, self.broker.ledger
         if self.config.fill_at_close:
             broker.fill_at_close(len(self.bars) - 1)
-        for order in [order for order in broker.orders.values() if order.status is OPEN]:
+        broker.waiting_at_market()
+        for order in [o for o in broker.order_log.objects.values() if o.status is OPEN]:
             order.reason = "still working when the run ended"
             broker.resting.record_level(order, self._next - 1)
         forecasts = None
@@ -142,7 +143,7 @@ class Simulation:
             instruments=ledger.instruments,
             events=ledger.events(),
             slippage_kinds=broker.costs.kinds,
-            orders=list(broker.orders.values()),
+            order_log=broker.order_log,
             ambiguous_bars=len(broker.resting.ambiguous_bars),
             ruined_at=broker.ruined_at,
             forecasts=forecasts,
@@ -170,7 +171,7 @@ class Simulation:
     def _report_events(self, strategy: Strategy) -> None:
         ledger = self.broker.ledger
         events = ledger.events(self._reported).tolist()
-        self._reported = len(ledger.log)
+        self._reported = ledger.count
         for kind, _, bar, order_id, units, price, value, fee, *_ in events:
             if kind == FILL:
                 order = self.broker.orders[order_id]

@@ -1,20 +1,30 @@
 """How matched orders become fills: exits first, then entries fitted to the free equity."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from barwise.core.bars import Bars
 from barwise.simulator.cost_model import CostModel
+from barwise.simulator.fitting import fits, fitting_scale
 from barwise.simulator.ledger import Ledger
 from barwise.trading.broker import Quote
 from barwise.trading.instruments import NO_LOT
-from barwise.trading.orders import CANCELLED, DUST, FILLED, OPEN, REFUSED, SHRUNK, TARGET, Order
+from barwise.trading.orders import (
+    CANCELLED,
+    DUST,
+    FILLED,
+    NO_ROOM,
+    OPEN,
+    REFUSED,
+    SHRUNK,
+    TARGET,
+    Order,
+)
 
 Match = tuple[Order, float]  # an order, and the market price at which it trades
 # An order, its market price, its units, the part of them that closes a position, and its quote.
 Entry = tuple[Order, float, float, float, Quote]
-
-NO_ROOM = "not enough cash or margin"
 
 
 class Executor:
@@ -154,11 +164,11 @@ class Executor:
 
         excess = needed + costs - room
         may_grow = order.all_in and len(matches) == 1 and not self._costs.caps
-        if not needed or (excess <= 1e-12 * room and not may_grow):
+        if fits(needed, excess, room) and not (may_grow and needed):
             for order, price, units, _, quote in entries:
                 self.fill(bar, order, units, price, quote)
             return
-        scale = self._fitting_scale(bar, entries, needed, room, excess)
+        scale = fitting_scale(needed, excess, room, partial(self._costs_at, bar, entries))
         # A holiday or a volume cap can hold up the sales that are to pay for a target's purchases.
         is_selling = self._is_selling()
         for order, price, units, closing, _ in entries:
@@ -168,28 +178,10 @@ class Executor:
                 self._shortfalls[order] = None if waits else NO_ROOM
             self.fill(bar, order, fitted, price)
 
-    def _fitting_scale(
-        self, bar: int, entries: list[Entry], needed: float, room: float, excess: float
-    ) -> float:
-        """The factor on the opening units at which margin and costs use up exactly `room`.
-
-        By the secant method, from the `excess` at a factor of one. Costs are all but linear in
-        size, so it ends after a step or two.
-        """
-        scale, slope = 1.0, excess + room
-        for _ in range(20):
-            step = excess / max(slope, needed)
-            if abs(step) < 1e-13:
-                break
-            scale, last_excess = scale - step, excess
-            if scale < DUST:
-                return 0.0
-            excess = needed * scale - room
-            for order, price, units, closing, _quote in entries:
-                if fitted := closing + (units - closing) * scale:
-                    quote = self._costs.quote(bar, order.column, fitted, price, order)
-                    excess += quote[1] + quote[2]
-            slope = (last_excess - excess) / step
-        else:  # costs with steps: smaller orders cost no more, so this much less surely fits
-            scale -= max(excess, 0.0) / needed
-        return max(scale, 0.0)
+    def _costs_at(self, bar: int, entries: list[Entry], scale: float) -> float:
+        costs = 0.0
+        for order, price, units, closing, _ in entries:
+            if fitted := closing + (units - closing) * scale:
+                _, fee, slippage = self._costs.quote(bar, order.column, fitted, price, order)
+                costs += fee + slippage
+        return costs

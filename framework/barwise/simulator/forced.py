@@ -18,6 +18,7 @@ class Desk(Broker, Protocol):
     ledger: Ledger
     executor: Executor
     tape: Tape
+    market_orders: list[Order]
 
     def cancel_all(self, bar: int, reason: str, column: int | None = None) -> None: ...
 
@@ -39,11 +40,11 @@ def call_margin(broker: Desk, bar: int) -> None:
     """
     ledger = broker.ledger
     queued: defaultdict[int, float] = defaultdict(float)
-    for order in broker.market_orders:
+    for order in broker.waiting_at_market():
         if order.status is OPEN:
             queued[order.column] += order.units - order.filled
     equity, in_use = ledger.equity(bar), sum(_margins(ledger, bar).values())
-    for column, units in ledger.held.items() if equity < in_use else ():
+    for column, units in ledger.held_by_name().items() if equity < in_use else ():
         kept = ledger.instruments.in_lots(bar, column, units * equity / in_use)
         cut = kept - units - (queued[column] if queued[column] * units < 0 else 0.0)
         if cut / units < -DUST:
@@ -55,6 +56,8 @@ def call_margin(broker: Desk, bar: int) -> None:
 def is_ruined(broker: Desk, bar: int, price_of: Callable[[int, int], float]) -> bool:
     """Close everything and end the run, if no equity is left at these prices."""
     ledger = broker.ledger
+    if ledger.is_wide and ledger.least_equity(bar) > 0:
+        return False
     equity = ledger.cash
     for column, units in ledger.held.items():
         equity += ledger.instruments.value(bar, column, units, price_of(bar, column))
@@ -71,13 +74,7 @@ def is_ruined_within(broker: Desk, bar: int, suspects: Sequence[int] | None = No
     all the equity, even with the others at their best.
     """
     ledger, value = broker.ledger, broker.ledger.instruments.value
-    if not ledger.leveraged and ledger.cash >= 0.0:
-        return False
-    least = ledger.cash
-    for column, units in ledger.held.items():
-        price = (ledger.lows if units > 0.0 else ledger.highs)[bar, column]
-        least += value(bar, column, units, price if price == price else ledger.marks[bar, column])
-    if least > 0:
+    if (not ledger.leveraged and ledger.cash >= 0.0) or ledger.least_equity(bar) > 0:
         return False
 
     most, ranges, losses = ledger.cash, {}, {}
@@ -102,7 +99,7 @@ def withdraw(broker: Desk, bar: int, amount: float) -> None:
     equity, margins = ledger.equity(bar), _margins(ledger, bar)
     in_use = sum(margins.values())
     usage = max(in_use / equity, 1.0)  # a withdrawal does not mend what prices did
-    priced = [c for c in ledger.held if not math.isnan(ledger.bars.close[bar, c])]
+    priced = [c for c in ledger.held_by_name() if not math.isnan(ledger.bars.close[bar, c])]
     for_sale = sum(margins[column] for column in priced)
     sales: dict[int, float] = {}
     costs = 0.0
@@ -120,7 +117,7 @@ def withdraw(broker: Desk, bar: int, amount: float) -> None:
     is_emptied = equity - costs - amount <= DUST * equity
     if is_emptied:
         broker.cancel_all(bar, "the account was emptied")
-        sales = {column: -units for column, units in ledger.held.items()}
+        sales = {column: -units for column, units in ledger.held_by_name().items()}
     for column, units in sales.items():
         order = closing_order(broker, bar, column, units, OrderKind.WITHDRAWAL)
         broker.executor.fill(bar, order, units, ledger.marks[bar, column])
@@ -154,8 +151,7 @@ def _since_last_fills(broker: Desk, bar: int) -> dict[int, Candle]:
 
 def _liquidate(broker: Desk, bar: int, prices: Mapping[int, float]) -> None:
     broker.cancel_all(bar - 1, "the account was ruined")
-    for column, price in prices.items():
-        units = -broker.ledger.held[column]
-        order = closing_order(broker, bar, column, units, OrderKind.RUIN, "no equity was left")
-        broker.executor.fill(bar, order, units, price)
+    for column, units in broker.ledger.held_by_name().items():
+        order = closing_order(broker, bar, column, -units, OrderKind.RUIN, "no equity was left")
+        broker.executor.fill(bar, order, -units, prices[column])
     broker.stop_trading(bar)

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from barwise.core.arrays import AnyArray, Floats, Indices
+from barwise.core.arrays import Floats, Indices
 from barwise.core.bars import Bars
+from barwise.simulator.events import Events
 from barwise.simulator.ledger import CHARGES, FILL, Event
+from barwise.simulator.order_log import OrderColumns, OrderLog
 from barwise.trading.instruments import Instruments
-from barwise.trading.orders import Order
+from barwise.trading.orders import Order, Terms
+
+NO_TERMS = Terms()
 
 
 def over_equity(amounts: Floats, equity: Floats) -> Floats:
@@ -51,31 +55,59 @@ class History:
     first: int
     starting_cash: float
     instruments: Instruments
-    events: AnyArray
+    events: Events
     slippage_kinds: Sequence[str]
-    orders: Sequence[Order]
+    order_log: OrderLog
     ambiguous_bars: int
     ruined_at: int | None
     forecasts: Forecasts | None
     tables: Mapping[str, Sequence[tuple[int, Mapping[str, Any]]]]
 
     @cached_property
-    def _kinds(self) -> set[int]:
-        return set(np.flatnonzero(np.bincount(self.events["kind"])).tolist())
+    def orders(self) -> list[Order]:
+        """All as objects, which takes a microsecond each. `order_columns` is quicker."""
+        return list(self.order_log.values())
 
-    def of_kind(self, *kinds: Event) -> AnyArray:
+    @cached_property
+    def order_columns(self) -> OrderColumns:
+        return self.order_log.columns()
+
+    @property
+    def orders_with_terms(self) -> list[Order]:
+        """Those that have a limit, a stop or a bracket, by id."""
+        objects = self.order_log.objects.values()
+        return sorted((order for order in objects if order.terms != NO_TERMS), key=lambda o: o.id)
+
+    @cached_property
+    def _kinds(self) -> set[int]:
+        kinds = self.events["kind"]
+        if not np.count_nonzero(kinds):  # a tenth of the time of counting them
+            return {FILL} if len(kinds) else set()
+        return set(np.bincount(kinds).nonzero()[0].tolist())
+
+    def of_kind(self, *kinds: Event) -> Events:
         if self._kinds <= set(kinds):
             return self.events
         rows = np.isin(self.events["kind"], kinds) if self._kinds & set(kinds) else slice(0)
         return self.events[rows]
 
     @cached_property
-    def fills(self) -> AnyArray:
+    def fills(self) -> Events:
         return self.of_kind(FILL)
 
     @cached_property
-    def position_changes(self) -> AnyArray:
+    def position_changes(self) -> Events:
         return self.of_kind(FILL, Event.OPENING)
+
+    @cached_property
+    def by_symbol(self) -> tuple[Indices, Events, Indices]:
+        """`position_changes` by column: their rows, the events, and where each column's end."""
+        changes, count = self.position_changes, len(self.bars.symbols)
+        if count == 1:
+            return np.arange(len(changes)), changes, np.array([len(changes)])
+        columns = changes["column"].astype(np.min_scalar_type(count))  # for a radix sort
+        rows = columns.argsort(kind="stable")
+        return rows, changes[rows], np.bincount(columns, minlength=count).cumsum()
 
     @cached_property
     def costs(self) -> dict[str, float]:
@@ -99,7 +131,7 @@ class History:
         return self._curves[1]
 
     @cached_property
-    def deposits(self) -> AnyArray:
+    def deposits(self) -> Events:
         """The money paid in is minus their `value`."""
         return self.of_kind(Event.DEPOSIT)
 
@@ -139,12 +171,13 @@ class History:
             return self.equity
         return np.append(self.equity[: self.opened + 1 - self.first], self.curve[1:])
 
-    def per_return(self, events: AnyArray, amounts: Floats) -> Floats:
+    def per_return(self, events: Events, amounts: Floats) -> Floats:
         """Amounts of money of some events, summed by bar like `returns`, over equity."""
         before = self.capital[:-1]
-        steps = np.maximum(events["bar"] - self.opened - 1, 0)
-        totals = np.bincount(steps, amounts, len(before))[: len(before)]
-        return over_equity(totals.astype(np.float64, copy=False), before)
+        totals = np.bincount(events["bar"], amounts, len(self.bars)).astype(float, copy=False)
+        later = totals[self.opened + 1 :]
+        later[:1] += totals[self.opened]  # the costs of the first close count in the first return
+        return over_equity(later, before)
 
     @property
     def gross_returns(self) -> Floats:
@@ -194,8 +227,12 @@ class History:
 
     @cached_property
     def _curves(self) -> tuple[Floats, Floats]:
-        changes = np.concatenate([[self.first], self.events["bar"], [len(self.bars)]])
-        equity = np.repeat(np.append(self.starting_cash, self.events["cash"]), np.diff(changes))
+        bars = self.events["bar"]
+        is_last = np.ones(len(bars), bool)  # of its bar
+        np.not_equal(bars[:-1], bars[1:], out=is_last[:-1])
+        changes = np.concatenate([[self.first], bars[is_last], [len(self.bars)]])
+        cash = np.concatenate([[self.starting_cash], self.events["cash"][is_last]])
+        equity = cash.repeat(changes[1:] - changes[:-1])
         gross, varies = np.zeros(len(equity)), self.instruments.varies
         for _, rows, worth in self._worths(self.instruments.values):
             equity[rows] += worth
@@ -216,16 +253,15 @@ class History:
 
     def _holdings(self) -> Iterator[tuple[int, slice, Floats]]:
         """For each traded symbol, by name: its column, the scored rows it spans, and its units."""
-        changes = self.position_changes
-        order = np.argsort(changes["column"], kind="stable")
-        columns, bars, positions = (changes[name][order] for name in ("column", "bar", "position"))
-        traded, starts = np.unique(columns, return_index=True)
-        stops = np.append(starts[1:], len(columns))[: len(starts)]
-        # A position lasts until the symbol's next fill. Its last one lasts to the end, if open.
-        until = np.roll(bars, -1)
-        until[stops - 1] = np.where(positions[stops - 1], len(self.bars), bars[stops - 1])
-        lengths = until - bars
-        spans = zip(traded.tolist(), starts.tolist(), stops.tolist(), strict=True)
-        for column, start, stop in sorted(spans, key=lambda span: self.bars.symbols[span[0]]):
-            rows = slice(bars[start] - self.first, until[stop - 1] - self.first)
-            yield column, rows, positions[start:stop].repeat(lengths[start:stop])
+        _, changes, ends = self.by_symbol
+        bars, positions, stops = changes["bar"], changes["position"], ends.tolist()
+        for column in sorted(range(len(stops)), key=self.bars.symbols.__getitem__):
+            if (start := stops[column - 1] if column else 0) == (stop := stops[column]):
+                continue
+            # A position lasts until the symbol's next fill. Its last one lasts to the end, if open.
+            own, lengths = bars[start:stop], np.empty(stop - start, np.intp)
+            np.subtract(own[1:], own[:-1], out=lengths[:-1])
+            until = len(self.bars) if positions.item(stop - 1) else own.item(-1)
+            lengths[-1] = until - own.item(-1)
+            rows = slice(own.item(0) - self.first, until - self.first)
+            yield column, rows, positions[start:stop].repeat(lengths)

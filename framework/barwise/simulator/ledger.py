@@ -2,15 +2,17 @@
 
 import struct
 from array import array
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from barwise.core.arrays import AnyArray
+from barwise.core.arrays import Floats, Indices
 from barwise.core.bars import Bars
+from barwise.simulator.events import FIELDS, Events, Part
+from barwise.trading.broker import Quotes
 from barwise.trading.instruments import Instruments
 from barwise.trading.orders import Order
 from barwise.trading.portfolio import Portfolio
@@ -33,12 +35,7 @@ class Event(IntEnum):
 
 FILL = Event.FILL
 CHARGES = {kind.name.lower(): kind for kind in Event if Event.INTEREST <= kind <= Event.HOLDING}
-# An event takes `value` and `fee` out of the cash; a charge is all fee. `slippage` is part of
-# the value. Position and cash are those after the event. A column or order that does not apply
-# is -1. Each record ends with `slippage_parts`, a share for each kind of slippage.
-FIELDS = [("kind", "i4"), ("column", "i4"), ("bar", "i8"), ("order", "i8")] + [
-    (name, "f8") for name in ("units", "price", "value", "fee", "slippage", "position", "cash")
-]
+ROUNDING = 1e-22  # the square of the cash, relative to a payment, that spending it all may leave
 _pack = struct.Struct("=2i2q7d").pack
 
 
@@ -46,13 +43,16 @@ class Ledger(Portfolio):
     """Books fills and charges. All that a result says of money is read from its log.
 
     Attributes:
-        log: The events as bytes, which are quick to append. `events` reads them.
+        count: How many events there are.
         leveraged: The held columns whose margin needs watching, as a set in a repeatable order.
     """
 
     def __init__(self, bars: Bars, instruments: Instruments, cash: float, kinds: int) -> None:
         super().__init__(bars, instruments, cash)
-        self.log = bytearray()
+        self.count = 0
+        self._log = bytearray()  # the single events since the last basket: bytes are quick to add
+        self._parts: list[Part] = []  # those before
+        self._ends = [0]
         self.opens: Any = bars.open.data
         self.highs: Any = bars.high.data
         self.lows: Any = bars.low.data
@@ -62,7 +62,9 @@ class Ledger(Portfolio):
         # A long position that is paid in full and cannot fall below zero needs no watching.
         can_be_negative = np.logical_or.reduce(bars.low < 0, axis=0)
         is_margined = (np.array(instruments.margin) != 1) | instruments.is_future
-        self._always_leveraged = (can_be_negative | is_margined).tolist()
+        self._is_leveraged = can_be_negative | is_margined
+        self._always_leveraged = self._is_leveraged.tolist()
+        self._may_be_leveraged = any(self._always_leveraged)
         self._record = np.dtype([*FIELDS, ("slippage_parts", "f8", (kinds,))])
 
     def book(
@@ -83,7 +85,7 @@ class Ledger(Portfolio):
         value = self.instruments.value(bar, column, units, price)
         paid = value + fee
         cash = self.cash - paid
-        if cash * cash < 1e-22 * paid * paid:  # rounding, after spending or losing everything
+        if cash * cash < ROUNDING * paid * paid:
             cash = 0.0
         self.cash = cash
         self._positions[column] = position
@@ -95,37 +97,112 @@ class Ledger(Portfolio):
             self.leveraged[column] = None
         elif self.leveraged:
             self.leveraged.pop(column, None)
-        log = self.log
+        self.count += 1
+        log = self._log
         log += _pack(kind, column, bar, order, units, price, value, fee, slippage, position, cash)
         if self._no_slippage:
             log += array("d", parts) if parts else self._no_slippage
+
+    def book_all(
+        self,
+        bar: int,
+        columns: Indices,
+        orders: Indices,
+        units: Floats,
+        quotes: Quotes,
+        parts: Floats | float,
+    ) -> None:
+        """`book` for fills in different symbols, in their order."""
+        price, fee, slippage = quotes
+        value = units * self.instruments.values(price, bar, columns)
+        flows = value + fee
+        last = flows.item(-1)
+        flows[0] = self.cash - flows[0]
+        cash = np.subtract.accumulate(flows)
+        cash[-1] = self.cash = 0.0 if cash[-1] ** 2 < ROUNDING * last * last else cash.item(-1)
+        position = self.positions[columns] + units
+        self.positions[columns] = position
+        if self._log:
+            self._parts.append(np.frombuffer(self._log, self._record))
+            self._ends.append(self.count)
+            self._log = bytearray()
+        fields = (
+            FILL,
+            columns,
+            bar,
+            orders,
+            units,
+            price,
+            value,
+            fee,
+            slippage,
+            position,
+            cash,
+            parts,
+        )
+        self._parts.append(dict(zip(self._record.names or (), fields, strict=True)))
+        self.count += len(columns)
+        self._ends.append(self.count)
+        vars(self).pop("held", None)
+        self.is_wide = True
+        if self.leveraged or self._may_be_leveraged or position.min() < 0.0:
+            columns, units = self.holdings()
+            is_leveraged = (units < 0.0) | self._is_leveraged[columns]
+            self.leveraged = dict.fromkeys(columns[is_leveraged].tolist())
 
     def charge(self, bar: int, kind: Event, amount: float) -> None:
         """Enter a cost of the account as a whole. Interest earned is a negative one."""
         if amount:
             self.cash -= amount
-            self.log += _pack(kind, -1, bar, -1, 0, 0, 0, amount, 0, 0, self.cash)
-            self.log += self._no_slippage
+            self._enter(bar, kind, 0.0, amount)
 
     def deposit(self, bar: int, amount: float) -> None:
         """Enter money paid in, or taken out if negative."""
         self.cash = self.cash + amount if abs(self.cash + amount) > -1e-11 * amount else 0.0
-        self.log += _pack(Event.DEPOSIT, -1, bar, -1, 0, 0, -amount, 0, 0, 0, self.cash)
-        self.log += self._no_slippage
+        self._enter(bar, Event.DEPOSIT, -amount, 0.0)
 
-    def events_on(self, bar: int) -> AnyArray:
+    def events_on(self, bar: int) -> Events:
         """The events of the newest bar."""
-        first = bisect_left(np.frombuffer(self.log, dtype=self._record)["bar"], bar)
-        return self.events(first * self._record.itemsize)
+        count = 1
+        while count < self.count and self.events(self.count - count)["bar"][0] == bar:
+            count *= 8
+        events = self.events(max(self.count - count, 0))
+        return events[events["bar"] == bar]
 
-    def events(self, since: int = 0) -> AnyArray:
-        """The events from the time when `log` had this length, as a structured array."""
-        return np.frombuffer(self.log[since:], dtype=self._record)
+    def events(self, since: int = 0) -> Events:
+        """The events from the time when `count` was `since`."""
+        skipped = max(since - self._ends[-1], 0)
+        newest = np.frombuffer(self._log[skipped * self._record.itemsize :], self._record)
+        if since >= self._ends[-1]:
+            return Events([newest], [len(newest)], self._record)
+        first = bisect_right(self._ends, since) - 1
+        start = self._ends[first]
+        ends = [end - start for end in (*self._ends[first + 1 :], self.count)]
+        events = Events([*self._parts[first:], newest], ends, self._record)
+        return events[since - start :] if since > start else events
 
     def opening_price(self, bar: int, column: int) -> float:
         """What a symbol is worth as the bar opens: its last close, if it has no bar."""
         price: float = self.opens[bar, column]
         return price if price == price else self.marks[bar, column]
+
+    def opening_prices(self, bar: int) -> Floats:
+        opens = self.bars.open[bar]
+        prices: Floats = np.where(np.isnan(opens), self.bars.last_close[bar], opens)
+        return prices
+
+    def least_equity(self, bar: int) -> float:
+        """With each position at its worst price of the bar."""
+        if self.is_wide:
+            columns, sizes = self.holdings()
+            worst = np.where(sizes > 0.0, self.bars.low[bar][columns], self.bars.high[bar][columns])
+            worst = np.where(np.isnan(worst), self.bars.last_close[bar][columns], worst)
+            return self.cash + float(sizes.dot(self.instruments.values(worst, bar, columns)))
+        least, value = self.cash, self.instruments.value
+        for column, units in self.held.items():
+            price = (self.lows if units > 0.0 else self.highs)[bar, column]
+            least += value(bar, column, units, price if price == price else self.marks[bar, column])
+        return least
 
     def closing_price(self, bar: int, column: int) -> float:
         price: float = self.marks[bar, column]
@@ -137,6 +214,14 @@ class Ledger(Portfolio):
         The symbols of the orders in `trading` are valued at the prices given with them.
         """
         prices = {order.column: price for order, price in trading}
+        if self.is_wide:
+            columns = np.fromiter(self.leveraged, np.intp, len(self.leveraged))
+            row = (self.bars.last_close[bar] if at_close else self.opening_prices(bar)).copy()
+            row[list(prices)] = list(prices.values())
+            sizes, row = self.positions[columns], row[columns]
+            values = sizes.dot(self.instruments.values(row, bar, columns))
+            margins = np.abs(sizes).dot(self.instruments.margins(row, bar, columns))
+            return self.cash + float(values - margins)
         free, instruments = self.cash, self.instruments
         for column in self.leveraged:
             units, price = self.held[column], prices.get(column)
@@ -145,3 +230,9 @@ class Ledger(Portfolio):
             free += instruments.value(bar, column, units, price)
             free -= abs(units) * instruments.margin_for(bar, column, price)
         return free
+
+    def _enter(self, bar: int, kind: Event, value: float, fee: float) -> None:
+        """An event of the account as a whole."""
+        self.count += 1
+        self._log += _pack(kind, -1, bar, -1, 0, 0, value, fee, 0, 0, self.cash)
+        self._log += self._no_slippage

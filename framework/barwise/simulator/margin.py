@@ -7,6 +7,7 @@ from barwise.simulator.config import BrokerConfig
 from barwise.simulator.ledger import Ledger
 
 FIRST_LOOK = 32
+FIRST_CELLS = 1 << 10
 MAX_CELLS = 1 << 16
 
 
@@ -20,22 +21,25 @@ class MarginWatch:
         stock_rate = config.maintenance_margin or min(0.5 / config.leverage, 0.25)
         self._share = np.where(ledger.instruments.is_future, 0.5, stock_rate * config.leverage)
         self._look = FIRST_LOOK
-        self._log_length = 0
+        self._event_count = 0
         self._safe_until = 0
 
     def look(self, bar: int) -> tuple[bool, int]:
         """Whether equity is short of maintenance at this close, and when to look again."""
         ledger = self._ledger
-        is_unchanged = len(ledger.log) == self._log_length
+        is_unchanged = ledger.count == self._event_count
         if is_unchanged and bar < self._safe_until:
             return False, self._safe_until
         # Reach further each time that the positions have stayed as they were.
-        self._log_length = len(ledger.log)
-        most = MAX_CELLS // len(ledger.held)
-        self._look = max(min(2 * self._look if is_unchanged else FIRST_LOOK, most), 2)
+        self._event_count = ledger.count
+        if ledger.is_wide:
+            columns, units = ledger.holdings()
+        else:
+            columns = np.fromiter(ledger.held, np.intp)
+            units = np.fromiter(ledger.held.values(), np.float64)
+        further = 2 * self._look if is_unchanged else min(FIRST_LOOK, FIRST_CELLS // len(columns))
+        self._look = max(min(further, MAX_CELLS // len(columns)), 2)
 
-        columns = np.fromiter(ledger.held, np.intp)
-        units = np.fromiter(ledger.held.values(), np.float64)
         rows = slice(bar, bar + self._look)
         bars, instruments = self._bars, ledger.instruments
         closes = bars.last_close[rows].take(columns, axis=1)

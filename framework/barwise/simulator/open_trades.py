@@ -16,11 +16,11 @@ class Entries:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._by_column: dict[int, Entry] = {}
-        self._read = 0  # bytes of the log
+        self._read = 0  # events
 
     def of(self, column: int) -> Entry:
         """The entry of a column that is held."""
-        if self._read < len(self._ledger.log):
+        if self._read < self._ledger.count:
             self.catch_up()
         return self._by_column[column]
 
@@ -38,7 +38,7 @@ class Entries:
 
     def catch_up(self) -> None:
         events = self._ledger.events(self._read).tolist()
-        self._read = len(self._ledger.log)
+        self._read = self._ledger.count
         for kind, column, bar, _, units, price, value, fee, _, position, *_ in events:
             if kind != FILL:
                 continue

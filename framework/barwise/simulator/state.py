@@ -90,7 +90,7 @@ def restore(broker: SimulatedBroker, state: AccountState) -> None:
         order.terms = Terms._make(Percent(t["percent"]) if type(t) is dict else t for t in terms)
         if sibling := broker.orders.get(own["sibling"]):
             order.sibling, sibling.sibling = sibling, order
-        broker.orders[order.id] = order
+        broker.order_log.objects[order.id] = order
         broker.put_to_work(order, bar, own["level"])
     for symbol, units in state["volume_used"].items():
         broker.costs.volume_used[_column_of(bars, symbol)] = bar, units

@@ -171,7 +171,7 @@ def _warmed_up(
         ready = context.prepare(fresh, choice.label, thorough=False)
         simulation = context.simulation()
         simulation.run(ready, bar + 1)
-        kinds = {order.kind for order in simulation.broker.orders.values()}
+        kinds = {order.kind for order in simulation.broker.order_log.objects.values()}
         if kinds - {TARGET, OrderKind.DELISTING, *FORCED}:
             return None
         swapped = {id(simulation.market): target.market, id(simulation.account): target.account}

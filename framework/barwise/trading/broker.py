@@ -1,12 +1,15 @@
 """What an account needs of a broker, simulated or not."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
+from barwise.core.arrays import Floats, Indices
+from barwise.trading.basket import Basket
 from barwise.trading.orders import OpenTrade, Order, OrderKind, Terms
 from barwise.trading.portfolio import Portfolio
 
 Quote = tuple[float, float, float]  # the price paid, the fee, and the slippage in money
+Quotes = tuple[Floats, Floats | float, Floats | float]
 
 
 class Broker(Protocol):
@@ -14,15 +17,17 @@ class Broker(Protocol):
 
     Attributes:
         orders: The account's orders by id.
-        market_orders: Those waiting for their symbol's next bar. Some may have ended since.
+        takes_baskets: Whether its costs and terms can be worked out for many orders at once.
         quote: What a trade would come to, given the bar, column, units and market price.
+        quotes: The same for arrays of the last three, if it takes baskets.
         cancel: Ends an order that is still open, given the bar and the reason.
     """
 
     portfolio: Portfolio
-    orders: dict[int, Order]
-    market_orders: list[Order]
+    orders: Mapping[int, Order]
+    takes_baskets: bool
     quote: Callable[[int, int, float, float], Quote]
+    quotes: Callable[[int, Indices, Floats, Floats], Quotes]
     cancel: Callable[[Order, int, str], None]
 
     def new_order(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
@@ -30,6 +35,12 @@ class Broker(Protocol):
 
     def submit(self, order: Order, is_plain: bool = False) -> None:
         """Put an order to work from the next bar. A plain one is a market order with no terms."""
+
+    def submit_basket(self, basket: Basket) -> None:
+        """Give its rows their ids, and put those that are open to work from the next bar."""
+
+    def waiting_at_market(self) -> list[Order]:
+        """The orders that wait for their symbol's next bar. Some may have ended since."""
 
     def amend(self, order: Order, bar: int, terms: Terms) -> None:
         """Work an open order on other terms from the next bar."""

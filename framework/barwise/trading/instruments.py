@@ -49,6 +49,7 @@ class Instruments:
     ) -> None:
         self._bars, factor = bars, bars.share_factor
         self.is_future = [bool(spec.margin or spec.margin_per_unit) for spec in specs]
+        self.has_futures = any(self.is_future)
         self.margin_per_unit = [spec.margin_per_unit or 0.0 for spec in specs]
         self.margin = [0.0 if s.margin_per_unit else s.margin or 1 / leverage for s in specs]
         self.lots = [spec.lot or lot for spec in specs]
@@ -103,10 +104,13 @@ class Instruments:
 
     def notionals(self, prices: Floats, bars: Any, columns: Any) -> Floats:
         """`notional` of one unit at each price."""
-        return self.in_money(np.abs(prices - self.shifts(bars, columns)), bars, columns)
+        traded = prices - self.shifts(bars, columns) if self.varies else prices
+        return self.in_money(np.abs(traded), bars, columns)
 
     def margins(self, prices: Floats, bars: Any, columns: Any) -> Floats:
         """`margin_for` one unit at each price."""
+        if not self.has_futures:  # then all have the same rate
+            return self.notionals(prices, bars, columns) * self.margin[0]
         rates, per_unit = self._margin_arrays
         fixed = self.in_money(per_unit[columns], bars, columns)
         margins: Floats = self.notionals(prices, bars, columns) * rates[columns] + fixed

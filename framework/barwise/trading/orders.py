@@ -52,6 +52,10 @@ STOP_LOSS, TAKE_PROFIT = OrderKind.STOP_LOSS, OrderKind.TAKE_PROFIT
 FORCED = {OrderKind.MARGIN_CALL, OrderKind.LEFT_UNIVERSE}  # market orders that cannot be cancelled
 AT_MARKET = {MARKET, TARGET, MARKET_ON_CLOSE, *FORCED}
 AT_CLOSE = {MARKET_ON_CLOSE, OrderKind.WITHDRAWAL}
+NO_ROOM = "not enough cash or margin"
+NO_PRICE = "the symbol has no price to size the order by"
+NOT_WORTH_IT = "worth less than its costs"
+WAS_DELISTED = "the symbol was delisted"
 # Sizes this close, relatively, are equal: 0.1 + 0.2 units sold as 0.3 leave nothing.
 DUST = 1e-9
 
@@ -166,6 +170,15 @@ class Order:
             versions = self.versions if isinstance(self.versions, list) else self.all_versions()
             versions.append((bar, terms))
             self.versions, self.terms = versions, terms
+
+    @property
+    def first_terms(self) -> Terms:
+        return self.versions[0][1] if self.versions else self.terms
+
+    @property
+    def revised_at(self) -> int:
+        """The bar on which its terms were last set."""
+        return self.versions[-1][0] if self.versions else self.bar
 
     def all_versions(self) -> list[tuple[int, Terms]]:
         return list(self.versions) or [(self.bar, self.terms)]

@@ -1,9 +1,11 @@
 """Cash and positions, and what they are worth at a close."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from barwise.core.arrays import Floats, Indices
 from barwise.core.bars import Bars
 from barwise.trading.instruments import Instruments
 
@@ -14,8 +16,8 @@ class Portfolio:
     That equals settling it on every bar, without visiting the bars.
 
     Attributes:
-        held: Units by column, without zeros.
-        positions: The same as an array.
+        positions: Units by column.
+        is_wide: Whether a basket has traded, so that sums over the positions are left to NumPy.
         marks: The last close at `[bar, column]`.
     """
 
@@ -23,10 +25,30 @@ class Portfolio:
         self.bars = bars
         self.instruments = instruments
         self.cash = cash
-        self.held: dict[int, float] = {}
+        self.is_wide = False
         self.positions = np.zeros(len(bars.symbols))
         # Indexing a memoryview gives a Python float in a third of NumPy's time.
         self.marks: Any = bars.last_close.data
+
+    @cached_property
+    def held(self) -> dict[int, float]:
+        """`positions` without zeros. A single fill keeps it up to date, and a basket drops it."""
+        return self.held_by_name()
+
+    def held_by_name(self) -> dict[int, float]:
+        columns, units = self.holdings()
+        return dict(zip(columns.tolist(), units.tolist(), strict=True))
+
+    @cached_property
+    def by_name(self) -> Indices:
+        """The columns in the order of their symbols, so that the data's order changes nothing."""
+        return np.array(sorted(range(len(self.positions)), key=self.bars.symbols.__getitem__))
+
+    def holdings(self) -> tuple[Indices, Floats]:
+        """The columns that are held, by name, and their units."""
+        units = self.positions[self.by_name]
+        rows = units.nonzero()[0]
+        return self.by_name[rows], units[rows]
 
     def value(self, bar: int, column: int) -> float:
         """The signed worth of a held position."""
@@ -37,8 +59,14 @@ class Portfolio:
         return self.instruments.notional(bar, column, self.held[column], self.marks[bar, column])
 
     def equity(self, bar: int) -> float:
-        return self.instruments.equity(bar, self.cash, self.held, self.marks)
+        if not self.is_wide:
+            return self.instruments.equity(bar, self.cash, self.held, self.marks)
+        columns, units = self.holdings()
+        values = self.instruments.values(self.bars.last_close[bar][columns], bar, columns)
+        return self.cash + float(units.dot(values))
 
     def settled_cash(self, bar: int) -> float:
+        if not self.instruments.has_futures:
+            return self.cash
         futures = (column for column in self.held if self.instruments.is_future[column])
         return self.cash + sum(self.value(bar, column) for column in futures)

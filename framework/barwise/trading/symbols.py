@@ -7,6 +7,7 @@ import numpy as np
 
 from barwise.core.arrays import Floats
 from barwise.core.errors import OrderError, suggest
+from barwise.trading.basket import MIN_BASKET
 from barwise.trading.order_checks import finite
 from barwise.trading.orders import DUST
 
@@ -59,3 +60,12 @@ class Symbols:
             if abs(weight) > DUST:
                 wanted[column] = weight
         return wanted
+
+    def wide_weights(self, weights: Any) -> Floats | dict[int, float]:
+        """The same, but as a row if they are enough for a basket."""
+        array = self.row("the weights", weights)
+        sizes = np.abs(array)
+        is_wanted = sizes > DUST
+        if np.count_nonzero(is_wanted) < MIN_BASKET or not sizes.max() < np.inf:
+            return self.nonzero_weights(array)
+        return array * is_wanted

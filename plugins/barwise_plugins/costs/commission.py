@@ -16,10 +16,13 @@ class StandardCommission(bw.Commission):
     per_unit: Annotated[float, Ge(0)] = 0.0
     rate: Annotated[float, Ge(0), Lt(1)] = 0.0
     minimum: Annotated[float, Ge(0)] = 0.0
+    takes_arrays = True
 
     def fee(self, shares: float, value: float) -> float:
-        fee = self.per_trade + self.per_unit * shares + self.rate * value
-        return fee if fee > self.minimum else self.minimum
+        fee = self.per_trade + (self.per_unit and self.per_unit * shares) + self.rate * value
+        if self.minimum:  # the larger of the two, of arrays too
+            return fee * (fee > self.minimum) + self.minimum * (fee <= self.minimum)
+        return fee
 
 
 @dataclass

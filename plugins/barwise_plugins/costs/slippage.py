@@ -21,6 +21,7 @@ class Rate(bw.Slippage):
     """Every fill loses a fixed share of its price."""
 
     rate: Fraction
+    takes_arrays = True
 
     def fraction(self, bar: int, column: int, units: float) -> float:
         return self.rate
@@ -32,6 +33,7 @@ class Spread(bw.Slippage):
 
     rate: Fraction
     kind = "spread"
+    takes_arrays = True
 
     def fraction(self, bar: int, column: int, units: float) -> float:
         return self.rate / 2

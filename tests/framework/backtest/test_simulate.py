@@ -67,7 +67,8 @@ class Each(bw.Strategy):
 close = np.random.default_rng(0).uniform(90, 110, (30, 10))
 bars = bw.Bars(np.busday_offset("2024-01-01", np.arange(30)), list("abcdefghij"), close)
 result = bw.simulate(Each(), bars, commission={"rate": 0.001})
-print(result.history.events.tobytes().hex(), {"pandas", "scipy", "sklearn"} & set(sys.modules))
+events = result.history.events.records()
+print(events.tobytes().hex(), {"pandas", "scipy", "sklearn"} & set(sys.modules))
 """
 
 

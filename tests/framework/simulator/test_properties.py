@@ -193,7 +193,7 @@ def test_skipping_bars_gives_the_same_result_as_visiting_each(bars, script, term
     ):
         visitor.run(PreparedStrategy(Trader(script), "visitor"))
         visiting = visitor.finish()
-    assert skipping.history.events.tobytes() == visiting.events.tobytes()
+    assert skipping.history.events.records().tobytes() == visiting.events.records().tobytes()
     assert fates(skipping.history.orders) == fates(visiting.orders)
 
 
