@@ -79,32 +79,37 @@ class RandomPortfolios:
         if not self.is_possible or count < 3:
             return None
         edges = idle + np.arange(min(PERIODS, count) + 1) * count // min(PERIODS, count)
-        slot, traded, start, stop, weight = self._holdings(history, 2 * edges)
-        period = np.searchsorted(2 * edges, start, side="right") - 1
+        pieces = self._holdings(history, 2 * edges)
+        period = np.searchsorted(2 * edges, pieces[2], side="right") - 1
+        # By period, so that each is one stretch to sum, and its prices stay in the cache.
+        by_period = np.argsort(period.astype(np.int16), kind="stable")
+        slot, traded, start, stop, weight, period = (each[by_period] for each in (*pieces, period))
+        firsts = np.flatnonzero(np.diff(period, prepend=-1))
         per_year *= (len(edges) - 1) / count
-        rng, span = np.random.default_rng(seed), 2 * count
+        rng, span, width = np.random.default_rng(seed), 2 * count, len(self._by_name)
         # The real weights without their own drift, which a drawn symbol replaces with its own.
         undrifted = weight * np.exp(self._growth[traded, slot] - self._growth[start, slot])
-        exposure = np.bincount(period, np.abs(weight) * (stop - start), len(edges) - 1)
+        size = np.abs(undrifted) * (stop - start)
+        exposure = np.add.reduceat(np.abs(weight) * (stop - start), firsts)
         growth, sharpes = self._growth[2 * idle :], []
         traded, start, stop = (each - 2 * idle for each in (traded, start, stop))
         # Twice over, so that what is delayed past the end wraps round to the start.
         growth = np.vstack([growth, growth[1:] + (growth[-1] - growth[0])]).ravel()
-        width = len(self._by_name)
         traded, start_at, stop_at = traded * width, start * width, stop * width
         for _ in range(int(np.clip(MAX_WORK / max(len(slot), 1), MIN_DRAWS, DRAWS))):
             # With a longer delay, the last trades would land on the bars just before them, which
             # they were chosen from: that would be look-ahead.
             delay = 2 * int(rng.integers(1, math.ceil(count / 2)))
-            era = self._era[idle + (start + delay) % span // 2]
-            drawn = self._drawn(slot, era, rng) + delay * width
-            before = growth[start_at + drawn]
-            held = undrifted * np.exp(before - growth[traded + drawn])
-            earned = np.bincount(
-                period, held * np.expm1(growth[stop_at + drawn] - before), len(exposure)
-            )
-            gross = np.bincount(period, np.abs(held) * (stop - start), len(exposure))
-            sharpes.append(sharpe(earned * exposure / np.maximum(gross, 1e-300), per_year) or 0.0)
+            eras = self._era[idle + (np.arange(span) + delay) % span // 2]
+            drawn, delayed = self._drawn(slot, start, eras, rng), growth[delay * width :]
+            before = delayed.take(start_at + drawn)
+            drift = np.exp(before - delayed.take(traded + drawn))
+            gains = drift * np.expm1(delayed.take(stop_at + drawn) - before)
+            earned = np.add.reduceat(undrifted * gains, firsts)
+            gross = np.add.reduceat(size * drift, firsts)
+            returns = np.zeros(len(edges) - 1)
+            returns[period[firsts]] = earned * exposure / np.maximum(gross, 1e-300)
+            sharpes.append(sharpe(returns, per_year) or 0.0)
         own = np.multiply.reduceat(1 + history.gross_returns, edges[:-1]) - 1
         least_spread = MIN_SPREAD * math.sqrt(per_year / len(own))
         return RandomPortfolioTest(sharpe(own, per_year) or 0.0, np.array(sharpes), least_spread)
@@ -126,7 +131,9 @@ class RandomPortfolios:
         # One rising key for symbol and moment.
         order, stride = np.argsort(slots, kind="stable"), edges[-1] + 1
         trades = np.maximum.accumulate((slots * stride + moments)[order])
-        cuts = np.union1d(trades, np.add.outer(np.unique(slots) * stride, edges))
+        bounds = np.add.outer(np.flatnonzero(np.bincount(slots)) * stride, edges)
+        cuts = np.sort(np.append(trades, bounds), kind="stable")  # which merges two sorted runs
+        cuts = cuts[np.diff(cuts, prepend=-1) > 0]
         latest = trades.searchsorted(cuts[:-1], side="right") - 1
         slot, start = np.divmod(cuts[:-1], stride)
         units = fills["position"][order][latest]
@@ -141,14 +148,19 @@ class RandomPortfolios:
         equity = history.capital[edges[edges.searchsorted(start, side="right") - 1] // 2]
         return slot, trades[latest[kept]] % stride, start, stop, worth / equity
 
-    def _drawn(self, slot: Indices, era: Indices, rng: np.random.Generator) -> Indices:
-        """A shuffle of the symbols, among those that can be held in each piece's era.
+    def _drawn(
+        self, slot: Indices, start: Indices, eras: Indices, rng: np.random.Generator
+    ) -> Indices:
+        """A shuffle of the symbols, among those that can be held in the era of each piece's start.
 
         Cycle walking: applying a permutation until it lands on such a symbol permutes those.
         """
         shuffle, anywhere = rng.permutation(len(self._by_name)), rng.random(len(self._by_name))
-        drawn: Indices = shuffle[slot]
-        lost = np.flatnonzero(~self._can_hold[era, drawn]) if not self._can_hold.all() else slot[:0]
+        drawn: Indices = shuffle.take(slot)
+        if self._can_hold.all():
+            return drawn
+        era = eras.take(start)
+        lost = np.flatnonzero(~self._can_hold[era, drawn])
         for _ in range(6):
             drawn[lost] = shuffle[drawn[lost]]
             lost = lost[~self._can_hold[era[lost], drawn[lost]]]

@@ -12,6 +12,7 @@ import pandas as pd
 from barwise.backtest.comparison import Comparison
 from barwise.backtest.output_folder import Content
 from barwise.backtest.result import Result
+from barwise.backtest.tables import fills_table, orders_table
 from barwise.config.runfile import BASELINE
 from barwise.report.run_page import run_page
 from barwise.report.spreadsheet import write_parts
@@ -24,21 +25,26 @@ def run_files(
 ) -> dict[str, Content]:
     """Each table is built when its file is written, so that they are not all in memory at once."""
     results = comparison.results
-    tables: dict[str, Callable[[], pd.DataFrame]] = {
+    whole: dict[str, Callable[[], pd.DataFrame]] = {
         "equity": partial(_equity, results),
         "positions": partial(_positions, results),
-        **{name: partial(_table, results, name) for name in ("fills", "orders", "trades")},
+    }
+    for name in dict.fromkeys(name for result in results.values() for name in result.records):
+        whole[_record_file(name, whole)] = partial(_records, results, name)
+    long: dict[str, Callable[[Result], pd.DataFrame]] = {
+        "fills": lambda result: fills_table(result.history),
+        "orders": lambda result: orders_table(result.history),
+        "trades": lambda result: result.trades,
+        "forecasts": partial(_forecasts, results[BASELINE]),
     }
     if any(len(result.levels) for result in results.values()):
-        tables["levels"] = partial(_table, results, "levels")
-    for name in dict.fromkeys(name for result in results.values() for name in result.records):
-        tables[_record_file(name, tables)] = partial(_records, results, name)
+        long["levels"] = lambda result: result.levels
     suffix = ".parquet" if parquet else ".csv"
     return {
         "result.json": json.dumps(comparison.to_dict(), indent=2, allow_nan=False) + "\n",
         "report.html": page or run_page(comparison),
-        f"forecasts{suffix}": partial(_write_forecasts, results),
-        **{name + suffix: partial(_write, table) for name, table in tables.items()},
+        **{name + suffix: partial(_write, table) for name, table in whole.items()},
+        **{name + suffix: partial(_write_each, results, table) for name, table in long.items()},
     }
 
 
@@ -68,31 +74,26 @@ def _positions(results: Results) -> pd.DataFrame:
     return pd.concat(tables, names=["strategy"]).reset_index(allow_duplicates=True)
 
 
-def _write_forecasts(results: Results, path: Path) -> None:
-    """One strategy at a time, since each has a row for every bar and symbol."""
+def _write_each(results: Results, table: Callable[[Result], pd.DataFrame], path: Path) -> None:
+    """One strategy at a time, since each may have a row for every bar and symbol."""
 
     def parts() -> Iterator[pd.DataFrame]:
         for label, result in results.items():
-            # The baseline's forecast of no change is already there, as the column `previous`.
-            is_plain = label == BASELINE and not getattr(result.strategy, "persistence", False)
-            table = result.forecast_table(None if is_plain else result.forecast_steps)
-            table.insert(0, "strategy", label)
-            yield table
+            part = table(result).copy(deep=False)
+            part.insert(0, "strategy", label)
+            yield part
 
     write_parts(parts(), path, results[BASELINE].history.bars.index.to_series())
 
 
-def _table(results: Results, name: str) -> pd.DataFrame:
-    return _stacked({label: getattr(result, name) for label, result in results.items()})
+def _forecasts(naive: Result, result: Result) -> pd.DataFrame:
+    # The baseline's forecast of no change is already there, as the column `previous`.
+    is_plain = result is naive and not getattr(result.strategy, "persistence", False)
+    return result.forecast_table(None if is_plain else result.forecast_steps)
 
 
 def _records(results: Results, name: str) -> pd.DataFrame:
-    return _stacked(
-        {label: result.records[name] for label, result in results.items() if name in result.records}
-    )
-
-
-def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    tables = {label: own.records[name] for label, own in results.items() if name in own.records}
     return pd.concat(tables, names=["strategy"]).reset_index(0, allow_duplicates=True)
 
 

@@ -80,9 +80,11 @@ def _column(values: pd.Series, written: Callable[[str], str]) -> pa.Array:
         return pa.array(values)
     if pd.api.types.infer_dtype(values) != "string":  # values of several types, or lists
         return pa.array([_cell(value, written) for value in values], pa.large_string())
-    codes, texts = values.factorize()  # a few symbols fill millions of rows
-    cells = pa.array([written(text) for text in texts], pa.large_string())
-    return cells.take(pa.array(codes, mask=codes < 0))
+    cells = pa.array(values, pa.large_string(), from_pandas=True)
+    texts = cells.unique().drop_null().to_pylist()  # a few symbols fill millions of rows
+    if all(written(text) == text for text in texts):
+        return cells
+    return pa.array(values.map(written, na_action="ignore"), pa.large_string(), from_pandas=True)
 
 
 def _times(values: pd.Series, possible: pd.Series) -> pa.Array:
