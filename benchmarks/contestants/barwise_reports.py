@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import sys
 import tempfile
 from pathlib import Path
 
-from barwise.cli import app
+from barwise.cli import main
 from contestants.price_file import write_prices
 from workloads import CASH, FEE
 
@@ -25,7 +26,12 @@ def _in_new_folder():
 
 def _run(keys, options=()):
     Path("run.yaml").write_text(json.dumps(keys))
-    app(["run", "run.yaml", "--out=out", *options], standalone_mode=False)
+    sys.argv = ["barwise", "run", "run.yaml", "--out=out", *options]
+    try:
+        main()
+    except SystemExit as end:
+        if end.code:
+            raise
     return json.loads(Path("out/result.json").read_text())["strategies"]["mine"]
 
 

@@ -1,6 +1,6 @@
 """How often a sweep says that its winner beats naive, on simulated markets.
 
-Run it with `uv run python strategies/sweeps/calibration.py [MARKETS]`.
+Run it with `uv run --extra optuna python strategies/sweeps/calibration.py [MARKETS]`.
 """
 
 import sys

@@ -1,5 +1,6 @@
 """The `barwise` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -50,9 +51,23 @@ for command in (run, sweep, check, factors, journal, signals, trade, new, data, 
 app.command("list")(_without_exits(list_plugins))
 
 
+def _import_for_run() -> None:
+    """Hide libraries from the garbage collector, which would spend a fifth of a small run on them.
+
+    Plugins come later and stay in its sight, so that a file that one leaves open is flushed.
+    """
+    gc.disable()
+    import barwise.report.outputs  # noqa: F401 (it brings pandas and most of barwise)
+
+    gc.freeze()
+    gc.enable()
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a symbol's letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["run"] and "--help" not in sys.argv:
+        _import_for_run()
     try:
         app()
     except BarwiseError as error:

@@ -1,6 +1,5 @@
 """Arguments that several subcommands take, and the progress bar that they show."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,20 +26,6 @@ def read_run_file(file: Path, overrides: list[str] | None) -> RunFile:
     from barwise.config.runfile import RunFile, parse_override
 
     return RunFile.read(file).with_values(dict(map(parse_override, overrides or [])))
-
-
-@contextmanager
-def importing() -> Iterator[None]:
-    """Hide libraries from the garbage collector, which would spend a fifth of a small run on them.
-
-    No plugin may be loaded inside: a file that it left open might then never be flushed.
-    """
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from barwise.cli.options import File, Out, Overrides, importing, progress_bar, read_run_file
+from barwise.cli.options import File, Out, Overrides, progress_bar, read_run_file
 
 Reveal = Annotated[
     bool, typer.Option("--reveal", help="Score the hold-out. The journal counts it.")
@@ -23,12 +23,10 @@ def run(
     parquet: Parquet = False,
 ) -> None:
     """Simulate a run file's strategies and compare them with the naive baseline."""
-    with importing():
-        from rich.console import Console
+    from rich.console import Console
 
-        import barwise.report.outputs  # noqa: F401 (it brings pandas and plotly)
-        from barwise.backtest.comparison import run_and_save
-        from barwise.report.terminal import print_comparison, say
+    from barwise.backtest.comparison import run_and_save
+    from barwise.report.terminal import print_comparison, say
 
     out = out or Path("results", file.stem + "-holdout" * reveal)
     with progress_bar("reading") as progress:
