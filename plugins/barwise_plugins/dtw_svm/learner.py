@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import barwise as bw
-from barwise_plugins.dtw_svm.distances import SlidingDistances, to_own_landmarks
+from barwise_plugins.dtw_svm.distances import SlidingDistances, squared_distances, to_own_landmarks
 from barwise_plugins.dtw_svm.machine import Machine, train
 from barwise_plugins.dtw_svm.settings import KernelSettings
 from barwise_plugins.learning import Examples
@@ -26,7 +26,8 @@ class SvmLearner:
         self.machine = train(self._svm, table, landmarks, examples.moves, self._how)
 
     def predict(self, step: int, window: bw.Floats) -> float:
-        return predict_together([self], window[np.newaxis], self._how).item()
+        distances = squared_distances(window[np.newaxis], self.landmarks, self._how)
+        return self.machine.predict(distances).item()
 
 
 def predict_together(

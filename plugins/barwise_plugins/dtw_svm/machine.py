@@ -48,7 +48,8 @@ class Machine(NamedTuple):
 
     def predict(self, distances: bw.Floats) -> bw.Floats:
         values = self.decide(distances)
-        return np.where(np.isnan(self.size), values, np.sign(values) * self.size)
+        is_plain = np.isnan(self.size)
+        return values if is_plain.all() else np.where(is_plain, values, np.sign(values) * self.size)
 
 
 def train(

@@ -10,6 +10,8 @@ from barwise_plugins.dtw_svm.settings import EPSILON, MAX_WINDOWS, NU, Epsilon, 
 from barwise_plugins.learning import Learner, WalkForward
 from barwise_plugins.threads import free_cores
 
+MIN_TOGETHER = 8  # fewer symbols are forecast sooner one by one
+
 
 @dataclass(kw_only=True)
 class DtwSvm(KernelSettings, WalkForward):
@@ -39,6 +41,8 @@ class DtwSvm(KernelSettings, WalkForward):
         return min(free_cores(), 2 * MAX_WINDOWS**2 // self.train**2)
 
     def _predict(self, learners: list[Any], steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
+        if len(learners) < MIN_TOGETHER:
+            return super()._predict(learners, steps, windows)
         from barwise_plugins.dtw_svm.learner import predict_together
 
         return predict_together(learners, windows, self)

@@ -87,8 +87,7 @@ class WalkForward(bw.Forecaster):
         self._learners = [self.learner() for _ in range(count)]
         self._fitted_at = np.full(count, -1)
         self._has_model = np.zeros(count, dtype=bool)
-        # Where there is no model, the move to expect instead: none if flat, else NaN.
-        self._fallback = np.full(count, np.nan)
+        self._is_flat = np.zeros(count, dtype=bool)  # with nothing to learn, it expects no move
         self._forecast_at = np.full(count, -1)
         self._forecasts = np.full(count, np.nan)
         self._channels_checked = False
@@ -112,8 +111,9 @@ class WalkForward(bw.Forecaster):
         moves = np.full(len(columns), np.nan)
 
         def expect(chosen: bw.Flags) -> None:
-            if len(at := np.flatnonzero(chosen)):
-                moves[at] = self._moves(columns[at], latest[at], windows[at])
+            if len(at := (chosen & self._has_model[columns]).nonzero()[0]):
+                learners = [self._learners[column] for column in columns[at].tolist()]
+                moves[at] = self._predict(learners, latest[at], windows[at])
 
         fits = zip(columns[is_due].tolist(), due[is_due].tolist(), strict=True)
         jobs = [partial(self._fit, column, step) for column, step in fits]
@@ -122,8 +122,10 @@ class WalkForward(bw.Forecaster):
             in_threads([partial(expect, is_whole & ~is_due), *jobs], threads)
             expect(is_whole & is_due)
         else:
-            in_threads(jobs, 1)
+            for job in jobs:
+                job()
             expect(is_whole)
+        np.copyto(moves, 0.0, where=is_whole & self._is_flat[columns])
         now = steps.last_bars(latest, columns), columns
         self._forecasts[columns] = market.close[now] + moves * market["usual_move"][now]
         return self._forecasts
@@ -139,13 +141,6 @@ class WalkForward(bw.Forecaster):
             moves[index] = learners[index].predict(step, windows[index])
         return moves
 
-    def _moves(self, columns: bw.Indices, steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
-        moves: bw.Floats = self._fallback[columns]
-        has_model = self._has_model[columns]
-        learners = [self._learners[column] for column in columns[has_model].tolist()]
-        moves[has_model] = self._predict(learners, steps[has_model], windows[has_model])
-        return moves
-
     def _fit(self, column: int, step: int) -> None:
         """Train on the windows whose next move was known at the end of `step`."""
         self._fitted_at[column] = step
@@ -156,7 +151,7 @@ class WalkForward(bw.Forecaster):
         moves = self._steps.next_moves(numbers, column)
         is_enough = len(numbers) >= self._fewest
         is_flat = is_enough and (not moves.any() or np.abs(windows - windows[0]).max() < 1e-9)
-        self._fallback[column] = 0.0 if is_flat else np.nan
+        self._is_flat[column] = is_flat
         self._has_model[column] = is_enough and not is_flat
         if self._has_model[column]:
             self._check_channels()
