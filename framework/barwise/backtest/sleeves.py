@@ -37,7 +37,8 @@ def ends_of(bars: Bars, period: str) -> Flags:
 class _PaperBroker(SimulatedBroker):
     def pay_in(self, bar: int, amount: float) -> None:
         """At the close of the next bar. Real deposits are not known in advance."""
-        self.deposits[bar], self._uses_close, self.due = amount, True, bar
+        self.deposits[bar], self._uses_close = amount, True
+        self.wake(bar)
 
 
 class Sleeve(Simulation):

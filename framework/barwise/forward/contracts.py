@@ -36,5 +36,5 @@ class WholeContracts(SimulatedBroker):
             for column in self._rolls.pop(bar, ()):
                 terms = BrokerTerms(self, bar, column)
                 set_position(self, bar, column, terms.held / terms.factor)
-                self.due = bar + 1  # to watch the margin of the new size
-            self.due = min(self.due, min(self._rolls, default=NEVER))
+                self.wake(bar + 1)  # to watch the margin of the new size
+            self.wake(min(self._rolls, default=NEVER))

@@ -100,6 +100,9 @@ class StatementBroker(CashDividends):
             self._reconcile(bar)
         self.due = bar + 1
 
+    def guard(self, order: Order) -> None:
+        """No order sleeps here, so none may set `due`."""
+
     def booked(self, earlier: list[dict[str, Any]]) -> Booked:
         """For the next statement. `earlier` has the orders that the broker had until today."""
         booked: Booked = self.reported.booked

@@ -51,6 +51,8 @@ LEFT_UNIVERSE = OrderKind.LEFT_UNIVERSE
 class SimulatedBroker:
     """`due` is the next bar that needs `step`. Nothing happens on the bars before it.
 
+    A resting order that is moved can put that off, but not past a bar that was given to `wake`.
+
     Attributes:
         is_called: Whether equity was below maintenance at the last close.
         basket: A target's market orders, until they fill or something else needs them as objects.
@@ -85,6 +87,7 @@ class SimulatedBroker:
         self._delisted_on, self._first_delisting = delisted, min(self._delisted)
         self._working: defaultdict[int, list[Order]] = defaultdict(list)  # by column
         self._indexed = 0  # the orders below this id have been sorted into it
+        self._guards: dict[int, Order] = {}  # by column
         self.is_called = False
         self._own_bars: dict[int, Indices] = {}  # by column, the rows with a price
         self._margin_watch = MarginWatch(bars, config, self.ledger)
@@ -105,17 +108,23 @@ class SimulatedBroker:
         events += [(bar, "", lambda bar: None) for bar in self.deposits]  # only to be woken
         events = [event for event in events if event[0] > first]
         self._events = sorted(events, key=lambda event: event[:2], reverse=True)
-        self.due = self._events[-1][0] if events else NEVER
+        self.due = self._due_anyway = self._events[-1][0] if events else NEVER
 
     def schedule(self, bar: int, event: Callable[[int], None]) -> None:
         """Have `event` called first of all on a bar that is still to come."""
         self._events.append((bar, "", event))
         self._events.sort(key=lambda event: event[:2], reverse=True)
-        self.due = min(self.due, bar)
+        self.wake(bar)
+
+    def wake(self, bar: int) -> None:
+        """Have `step` called on this bar, or sooner."""
+        self.due, self._due_anyway = min(self.due, bar), min(self._due_anyway, bar)
 
     def new_order(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
         id = self.next_id
         self.next_id = id + 1
+        if self._guards:
+            self._guards.pop(column, None)
         self._objects[id] = order = Order(id, bar, self.bars.symbols[column], column, units, kind)
         return order
 
@@ -130,7 +139,7 @@ class SimulatedBroker:
             order.end(Status.REFUSED, WAS_DELISTED)
         elif is_plain:
             self.market_orders.append(order)
-            self.due = order.bar + 1
+            self.due = self._due_anyway = order.bar + 1
         else:
             self.put_to_work(order, order.bar, order.terms.stop)
 
@@ -143,7 +152,8 @@ class SimulatedBroker:
         if self._first_delisting <= basket.bar:
             is_gone = self._delisted_on[basket.columns] <= basket.bar
             basket.fates[is_gone & (basket.fates == Fate.OPEN)] = Fate.DELISTED
-        self.due = basket.bar + 1
+        self._guards.clear()
+        self.wake(basket.bar + 1)
 
     def waiting_at_market(self) -> list[Order]:
         """The rows of a basket that are still open become orders like any other."""
@@ -166,16 +176,33 @@ class SimulatedBroker:
             if order.has_bracket or self._uses_close:
                 self.resting.use()
             self.market_orders.append(order)
-            self.due = bar + 1
+            self.wake(bar + 1)
         elif (wakes := self.resting.add(order, bar, level)) < self.due:
             self.due = wakes
 
     def amend(self, order: Order, bar: int, terms: Terms) -> None:
         is_set_off = terms.stop == order.stop and self.stop_level(order, bar) is None
         order.revise(bar, terms)
+        self._guards.pop(order.column, None)
         self.resting.use()
         if order.kind not in AT_MARKET:
             self.put_to_work(order, bar, None if is_set_off else terms.stop)
+
+    def guard(self, order: Order) -> None:
+        self._guards[order.column] = order
+
+    def move_guard(self, bar: int, column: int, level: float) -> bool:
+        if (order := self._guards.get(column)) is None or order.status is not OPEN:
+            return False
+        if (instruments := self.ledger.instruments).has_ticks:
+            level = instruments.on_tick(bar, column, level, math.copysign(1, order.quantity))
+        if level == order.terms.stop:
+            return True
+        if (due := self.resting.move_stop(order, bar, level)) is None:
+            return False
+        order.move_stop(bar, level)
+        self.due = due if due < self._due_anyway else self._due_anyway
+        return True
 
     def cancel_all(self, bar: int, reason: str, column: int | None = None) -> None:
         for order in self.working_orders(column):
@@ -256,9 +283,8 @@ class SimulatedBroker:
             due = bar + 1
         if events and events[-1][0] < due:
             due = events[-1][0]
-        if resting.is_in_use:
-            due = min(due, resting.due)
-        self.due = due
+        self._due_anyway = due
+        self.due = min(due, resting.due) if resting.is_in_use else due
 
     def fill_at_close(self, bar: int) -> None:
         """Fill the market orders decided at this close, at this close."""

@@ -97,6 +97,15 @@ class Resting:
         self.look *= 2
         return bar if order.last_bar is None else min(bar, order.last_bar)
 
+    def moved_to(self, stop: float, start: int) -> int:
+        """`next_bar` for a stop that has moved. It looks at one bar, since it may move again."""
+        self.stop, self.look, tape = stop, FIRST_LOOK, self.tape
+        if tape.half_spreads or start == tape.length:
+            return start
+        if self.side > 0.0:
+            return start if tape.highs[start, self.order.column] >= stop else start + 1
+        return start if tape.lows[start, self.order.column] <= stop else start + 1
+
     def _trailing_levels(self, rows: slice) -> Any:
         order, tape = self.order, self.tape
         cells = rows, order.column

@@ -60,6 +60,22 @@ class RestingOrders:
             self._exits.add(order)
         return self._sleep(resting, bar)
 
+    def move_stop(self, order: Order, bar: int, stop: float) -> int | None:
+        """`add` for a plain stop that has moved. Returns `due`, or None if it was set off."""
+        resting, sleeping = self._working[order], self._sleeping
+        if not resting.is_armed:
+            return None
+        self._sleeps = turn = self._sleeps + 1
+        if sleeping[0][3] is resting:
+            heapq.heapreplace(sleeping, (resting.moved_to(stop, bar + 1), order.id, turn, resting))
+            if sleeping[0][3] is resting:
+                return sleeping[0][0]
+        else:
+            resting.is_replaced = True
+            resting = self._working[order] = Resting(order, self._tape, bar + 1, stop)
+            heapq.heappush(sleeping, (resting.moved_to(stop, bar + 1), order.id, turn, resting))
+        return self.due
+
     def stop_level(self, order: Order, bar: int) -> float | None:
         """Where a stop stands after the close of `bar`. None once it has been set off."""
         resting = self._working.get(order)

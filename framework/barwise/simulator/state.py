@@ -98,7 +98,7 @@ def restore(broker: SimulatedBroker, state: AccountState) -> None:
         broker.deposits[bar + 1] = broker.deposits.get(bar + 1, 0.0) + broker.deposits[bar]
     broker.continue_from(state["next_order"])
     broker.is_called = state["is_called"]
-    broker.due = bar + 1
+    broker.wake(bar + 1)
     if state["is_ruined"]:
         broker.stop_trading(bar)
 

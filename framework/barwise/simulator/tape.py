@@ -52,6 +52,7 @@ class Tape:
         self._spreads = dict(sides)
         self._on_touch = on_touch
         self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
+        self.highs, self.lows, self.length = self._prices[1], self._prices[2], len(bars)
 
     def candle(self, bar: int, column: int) -> Candle:
         opens, highs, lows, closes = self._prices

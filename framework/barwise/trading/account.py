@@ -260,9 +260,14 @@ class Account:
         >>> bw.simulate(BreakEven(), bars).trades["exit_reason"].tolist()
         ['stop_loss']
         """
+        bar, column = self._feed.end - 1, self._symbols.column(symbol)
+        if take_profit is trailing_stop_loss is None and isinstance(stop_loss, float) and not tag:
+            # A stop is often moved on every bar, and one near the close passes every check.
+            level, close = float(stop_loss), self._portfolio.marks[bar, column]
+            if 0.5 * close < level < 2.0 * close and self._broker.move_guard(bar, column, level):
+                return
         asked = Terms(None, None, None, stop_loss, take_profit, trailing_stop_loss)
-        column = self._symbols.column(symbol)
-        amendments.protect(self._broker, self._feed.end - 1, column, asked, tag)
+        amendments.protect(self._broker, bar, column, asked, tag)
 
     def modify(
         self,

@@ -92,9 +92,19 @@ def protect(broker: Broker, bar: int, column: int, asked: Terms, tag: str) -> No
             f"stop_loss {stop.stop:g} and take_profit {profit.limit:g} are the wrong way round for "
             f"a {'long' if side > 0 else 'short'} position in {trade.symbol}. Swap them."
         )
+    guard = None
     for kind, terms in ((STOP_LOSS, stop), (TAKE_PROFIT, profit)):
         if terms:
-            _cover(broker, bar, column, kind, terms, [o for o in working if o.kind is kind], tag)
+            existing = [order for order in working if order.kind is kind]
+            order = _cover(broker, bar, column, kind, terms, existing, tag)
+            if (
+                kind is STOP_LOSS
+                and terms.trail is None
+                and not broker.portfolio.instruments.varies
+            ):
+                guard = order
+    if guard:
+        broker.guard(guard)
 
 
 def _entries(working: list[Order], position: float) -> list[Order]:
@@ -115,7 +125,7 @@ def _cover(
     terms: Terms,
     existing: list[Order],
     tag: str,
-) -> None:
+) -> Order:
     """Leave one exit of this kind, for the whole position: the oldest, or else a new one."""
     position = broker.portfolio.held[column]
     order, *others = existing or [broker.new_order(bar, column, -position, kind)]
@@ -130,6 +140,7 @@ def _cover(
         broker.submit(order)
     else:
         broker.amend(order, bar, _never_looser(broker, bar, order, terms) if terms.trail else terms)
+    return order
 
 
 def _never_looser(broker: Broker, bar: int, order: Order, terms: Terms) -> Terms:

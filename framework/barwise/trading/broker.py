@@ -45,6 +45,12 @@ class Broker(Protocol):
     def amend(self, order: Order, bar: int, terms: Terms) -> None:
         """Work an open order on other terms from the next bar."""
 
+    def guard(self, order: Order) -> None:
+        """Note that a plain stop is the only one of a position that no order will reverse."""
+
+    def move_guard(self, bar: int, column: int, level: float) -> bool:
+        """Amend that stop to a price, unless the column's orders have changed since."""
+
     def working_orders(self, column: int | None = None) -> list[Order]:
         """The open orders, oldest first, of one column or of all."""
 

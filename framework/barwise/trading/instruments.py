@@ -54,6 +54,7 @@ class Instruments:
         self.margin = [0.0 if s.margin_per_unit else s.margin or 1 / leverage for s in specs]
         self.lots = [spec.lot or lot for spec in specs]
         self._ticks = [spec.tick for spec in specs]
+        self.has_ticks = any(self._ticks)
         self._multipliers = [spec.multiplier for spec in specs]
         contracts = [column for column, spec in enumerate(specs) if spec.multiplier != 1]
         self._multiplier_array = np.array(self._multipliers) if contracts else None

@@ -1,6 +1,5 @@
 """Orders, their fates, and fills."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from operator import attrgetter
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from barwise.core.errors import OrderError
+from barwise.trading.versions import Versions
 
 
 class _Text(StrEnum):
@@ -85,6 +85,7 @@ class Terms(NamedTuple):
 
 
 TERMS = Terms._fields
+_new_tuple = tuple.__new__  # in a third of the time of calling a NamedTuple
 DISTANCES = ("trail", "trailing_stop_loss")
 
 
@@ -134,7 +135,7 @@ class Order:
 
     # Defaults live on the class, so a plain market order pays only for the fields it sets.
     terms = Terms()
-    versions: Sequence[tuple[int, Terms]] = ()
+    versions: Versions | tuple[()] = ()
     tag = ""
     reason = ""
     lifetime: int | None = None
@@ -167,9 +168,20 @@ class Order:
     def revise(self, bar: int, terms: Terms) -> None:
         """Take on new terms, and keep the old ones on record."""
         if terms != self.terms:
-            versions = self.versions if isinstance(self.versions, list) else self.all_versions()
-            versions.append((bar, terms))
-            self.versions, self.terms = versions, terms
+            if not isinstance(self.versions, Versions):
+                self.versions = Versions(self.bar, self.terms)
+            self.versions.add(bar, terms)
+            self.terms = terms
+
+    def move_stop(self, bar: int, stop: float) -> None:
+        """`revise`, for an order whose only term is a stop."""
+        terms = _new_tuple(Terms, (None, stop, None, None, None, None))
+        if type(versions := self.versions) is not Versions:
+            self.revise(bar, terms)
+        else:
+            versions.bars.append(bar)
+            versions.stops.append(stop)
+            self.terms = terms
 
     @property
     def first_terms(self) -> Terms:

@@ -1,6 +1,7 @@
 """What must hold for any bars and any orders."""
 
 import json
+from contextlib import suppress
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +13,7 @@ from barwise import testing
 from barwise.backtest.context import BacktestContext
 from barwise.config.registry import Registry
 from barwise.config.settings import Settings
+from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.engine import PreparedStrategy, Simulation
 from barwise.simulator.ledger import CHARGES
 from barwise.simulator.listings import delisting_bars
@@ -195,6 +197,24 @@ def test_skipping_bars_gives_the_same_result_as_visiting_each(bars, script, term
         visiting = visitor.finish()
     assert skipping.history.events.records().tobytes() == visiting.events.records().tobytes()
     assert fates(skipping.history.orders) == fates(visiting.orders)
+
+
+class Chaser(Trader):
+    def on_bar(self, market, account):
+        super().on_bar(market, account)
+        for symbol, close in zip(market.symbols, market.last_close[-1], strict=True):
+            if (units := account.position(symbol)) and len(market) % 7:
+                with suppress(bw.OrderError):
+                    account.protect(symbol, stop_loss=close * (1 - 0.02 * np.sign(units)))
+
+
+@given(markets, scripts, terms, slippages)
+def test_a_stop_that_is_moved_quickly_fares_as_one_that_is_amended(bars, script, terms, slippage):
+    quick = bw.simulate(Chaser(script), bars, slippage=slippage, **terms)
+    with patch.object(SimulatedBroker, "guard", lambda broker, order: None):
+        slow = bw.simulate(Chaser(script), bars, slippage=slippage, **terms)
+    for table in ("fills", "orders", "levels"):
+        assert getattr(quick, table).equals(getattr(slow, table))
 
 
 @given(markets, scripts, terms, slippages, st.integers(1, LENGTH - 1))
