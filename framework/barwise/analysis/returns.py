@@ -21,22 +21,26 @@ def ratio(
 
 
 def deviation(returns: Floats) -> float | None:
-    return float(returns.std(ddof=1)) if len(returns) > 1 else None
+    if len(returns) < 2:
+        return None
+    # The same sums as `std`, which takes longer to call than a short run takes to add up.
+    centred = returns - returns.sum() / len(returns)
+    return math.sqrt(np.square(centred, out=centred).sum() / (len(returns) - 1))
 
 
 def sharpe(excess: Floats, per_year: float) -> float | None:
     """The yearly Sharpe ratio of returns from which the risk-free rate was already taken."""
     if len(excess) < 2:
         return None
-    return ratio(excess.mean() * math.sqrt(per_year), deviation(excess), NO_VOLATILITY)
+    return ratio(excess.sum() / len(excess) * math.sqrt(per_year), deviation(excess), NO_VOLATILITY)
 
 
 def sortino(excess: Floats, per_year: float) -> float | None:
     if len(excess) < 2:
         return None
     losses = np.minimum(excess, 0.0)
-    downside = math.sqrt(np.square(losses, out=losses).mean())
-    return ratio(excess.mean() * math.sqrt(per_year), downside, NO_VOLATILITY)
+    downside = math.sqrt(np.square(losses, out=losses).sum() / len(losses))
+    return ratio(excess.sum() / len(excess) * math.sqrt(per_year), downside, NO_VOLATILITY)
 
 
 def cagr(growth: float, time: Times) -> float | None:
@@ -61,8 +65,8 @@ def worst_drawdown(curve: Floats, time: Times) -> tuple[float, float]:
     """The greatest depth, and the most days from a peak to its recovery or to the end."""
     depth = drawdowns(curve)
     is_under = depth > NO_VOLATILITY
-    edges = np.flatnonzero(is_under[1:] != is_under[:-1])
-    peaks, recoveries = edges[::2], np.append(edges[1::2] + 1, len(depth) - 1)
+    (edges,) = (is_under[1:] != is_under[:-1]).nonzero()
+    peaks, recoveries = edges[::2], np.concatenate([edges[1::2] + 1, [len(depth) - 1]])
     lengths = time[recoveries[: len(peaks)]] - time[peaks]
     return float(depth.max()), float((lengths / DAY).max(initial=0))
 

@@ -1,6 +1,5 @@
 """Prices as read-only arrays, time x symbol."""
 
-import copy
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -239,10 +238,11 @@ class Bars:
         """The first `count` bars, sharing this object's memory."""
         if count >= len(self):
             return self
-        part = copy.copy(self)
-        for name, value in vars(self).items():
-            if isinstance(value, np.ndarray) or name == "index":
-                setattr(part, name, value[:count])
+        part = object.__new__(type(self))
+        part.__dict__ = {
+            name: value[:count] if isinstance(value, np.ndarray) or name == "index" else value
+            for name, value in vars(self).items()
+        }
         part.extras = {name: table[:count] for name, table in self.extras.items()}
         part.updates = {
             name: own.chosen(own.seen <= part.time[-1]) for name, own in self.updates.items()

@@ -207,7 +207,7 @@ def _over_own_bars(
         return np.full(array.shape, np.nan)
     table = array.reshape(len(array), -1)
     present = np.isfinite(table)
-    if present.all():
+    if np.count_nonzero(present) == present.size:
         return compute(table, int(window)).reshape(array.shape)
 
     table = np.where(present, table, np.nan)

@@ -24,9 +24,8 @@ def moving_mean(x: Floats, window: int) -> Floats:
     means = moving("mean", x, window)
     largest, least = np.fmax.reduce(means), np.fmin.reduce(means)
     # The mean of a series that changes sign is often near zero by right.
-    for column in np.flatnonzero(
-        (largest > MAX_MEAN_SHRINKAGE * least) & (least > -1e-9 * largest)
-    ):
+    is_suspect = (largest > MAX_MEAN_SHRINKAGE * least) & (least > -1e-9 * largest)
+    for column in is_suspect.nonzero()[0].tolist():
         own = means[:, column]
         if (is_shrunk := np.fmax.accumulate(own) > MAX_MEAN_SHRINKAGE * own).any():
             origin, total, _ = _window_sums(x[:, column], window)
@@ -75,7 +74,7 @@ def _flat_windows(x: Floats, window: int) -> Flags | None:
         return np.ones(x.shape, dtype=bool)
     flat: Flags = x[1:] == x[:-1]
     covered = 2
-    while flat.any():
+    while np.count_nonzero(flat):
         if covered == window:
             return flat
         step = min(covered - 1, window - covered)

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from barwise.simulator.basket_ledger import BasketLedger
 from barwise.simulator.cost_model import CostModel, wrong_fee
 from barwise.simulator.fitting import fits, fitting_scale
-from barwise.simulator.ledger import Ledger
 from barwise.trading.basket import Basket, Fate
 from barwise.trading.broker import Quotes
 from barwise.trading.orders import DUST
 
 
-def fill_basket(ledger: Ledger, costs: CostModel, basket: Basket, bar: int, at_close: bool) -> bool:
+def fill_basket(
+    ledger: BasketLedger, costs: CostModel, basket: Basket, bar: int, at_close: bool
+) -> bool:
     """Sales first, then entries fitted to the free equity. Returns whether rows are still open."""
     rows = (~basket.reduce_only).argsort(kind="stable")
     if np.count_nonzero(basket.fates):

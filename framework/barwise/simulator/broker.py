@@ -15,6 +15,7 @@ from barwise.core.arrays import Floats, Indices
 from barwise.core.bars import Bars
 from barwise.core.errors import PluginError
 from barwise.simulator import forced
+from barwise.simulator.basket_ledger import BasketLedger
 from barwise.simulator.baskets import fill_basket
 from barwise.simulator.config import BrokerConfig
 from barwise.simulator.cost_model import CostModel
@@ -27,7 +28,7 @@ from barwise.simulator.open_trades import Entries
 from barwise.simulator.order_log import OrderLog
 from barwise.simulator.resting import RestingOrders
 from barwise.simulator.tape import Tape
-from barwise.trading.basket import Basket, Fate
+from barwise.trading.basket import MIN_BASKET, Basket, Fate
 from barwise.trading.broker import Quote, Quotes
 from barwise.trading.orders import (
     AT_MARKET,
@@ -65,13 +66,15 @@ class SimulatedBroker:
         instruments = config.instruments_of(bars, first)
         self.tape = Tape(bars, instruments, on_touch=config.limit_fills == "touch")
         self.costs = CostModel(self.tape, config)
-        self.ledger = Ledger(bars, instruments, config.cash, len(self.costs.kinds))
+        is_wide = len(bars.symbols) >= MIN_BASKET
+        self.takes_baskets = is_wide and self.costs.takes_arrays and not any(instruments.lots)
+        ledger_type = BasketLedger if self.takes_baskets else Ledger
+        self.ledger = ledger_type(bars, instruments, config.cash, len(self.costs.kinds))
         self.portfolio: Portfolio = self.ledger
         self.entries = Entries(self.ledger)
         self.quote: Callable[[int, int, float, float], Quote] = self.costs.quote
         self.executor = Executor(bars, self.ledger, self.costs, self._is_selling)
         self.quotes: Callable[[int, Indices, Floats, Floats], Quotes] = self.costs.quotes
-        self.takes_baskets = self.costs.takes_arrays and not any(instruments.lots)
         self.order_log = OrderLog(bars.symbols)
         self.orders: Mapping[int, Order] = self.order_log
         self._objects = self.order_log.objects
@@ -315,7 +318,7 @@ class SimulatedBroker:
     def _trade_basket(self, bar: int, at_close: bool) -> None:
         """As a whole, unless other orders may meet its own, or it buys outside the universe."""
         basket, members = self.basket, self.bars.members
-        assert basket
+        assert basket and isinstance(self.ledger, BasketLedger)
         self.market_orders = [order for order in self.market_orders if order.status is OPEN]
         is_alone = not (self.market_orders or self.resting.is_in_use or basket.is_opened)
         if members is not None:

@@ -56,7 +56,7 @@ def call_margin(broker: Desk, bar: int) -> None:
 def is_ruined(broker: Desk, bar: int, price_of: Callable[[int, int], float]) -> bool:
     """Close everything and end the run, if no equity is left at these prices."""
     ledger = broker.ledger
-    if ledger.is_wide and ledger.least_equity(bar) > 0:
+    if ledger.least_equity(bar) > 0:
         return False
     equity = ledger.cash
     for column, units in ledger.held.items():

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from barwise.core.arrays import Floats, Indices
 from barwise.core.bars import Bars
 from barwise.simulator.events import FIELDS, Events, Part
-from barwise.trading.broker import Quotes
 from barwise.trading.instruments import Instruments
 from barwise.trading.orders import Order
 from barwise.trading.portfolio import Portfolio
@@ -64,7 +62,6 @@ class Ledger(Portfolio):
         is_margined = (np.array(instruments.margin) != 1) | instruments.is_future
         self._is_leveraged = can_be_negative | is_margined
         self._always_leveraged = self._is_leveraged.tolist()
-        self._may_be_leveraged = any(self._always_leveraged)
         self._record = np.dtype([*FIELDS, ("slippage_parts", "f8", (kinds,))])
 
     def book(
@@ -103,53 +100,6 @@ class Ledger(Portfolio):
         if self._no_slippage:
             log += array("d", parts) if parts else self._no_slippage
 
-    def book_all(
-        self,
-        bar: int,
-        columns: Indices,
-        orders: Indices,
-        units: Floats,
-        quotes: Quotes,
-        parts: Floats | float,
-    ) -> None:
-        """`book` for fills in different symbols, in their order."""
-        price, fee, slippage = quotes
-        value = units * self.instruments.values(price, bar, columns)
-        flows = value + fee
-        last = flows.item(-1)
-        flows[0] = self.cash - flows[0]
-        cash = np.subtract.accumulate(flows)
-        cash[-1] = self.cash = 0.0 if cash[-1] ** 2 < ROUNDING * last * last else cash.item(-1)
-        position = self.positions[columns] + units
-        self.positions[columns] = position
-        if self._log:
-            self._parts.append(np.frombuffer(self._log, self._record))
-            self._ends.append(self.count)
-            self._log = bytearray()
-        fields = (
-            FILL,
-            columns,
-            bar,
-            orders,
-            units,
-            price,
-            value,
-            fee,
-            slippage,
-            position,
-            cash,
-            parts,
-        )
-        self._parts.append(dict(zip(self._record.names or (), fields, strict=True)))
-        self.count += len(columns)
-        self._ends.append(self.count)
-        vars(self).pop("held", None)
-        self.is_wide = True
-        if self.leveraged or self._may_be_leveraged or position.min() < 0.0:
-            columns, units = self.holdings()
-            is_leveraged = (units < 0.0) | self._is_leveraged[columns]
-            self.leveraged = dict.fromkeys(columns[is_leveraged].tolist())
-
     def charge(self, bar: int, kind: Event, amount: float) -> None:
         """Enter a cost of the account as a whole. Interest earned is a negative one."""
         if amount:
@@ -186,18 +136,8 @@ class Ledger(Portfolio):
         price: float = self.opens[bar, column]
         return price if price == price else self.marks[bar, column]
 
-    def opening_prices(self, bar: int) -> Floats:
-        opens = self.bars.open[bar]
-        prices: Floats = np.where(np.isnan(opens), self.bars.last_close[bar], opens)
-        return prices
-
     def least_equity(self, bar: int) -> float:
         """With each position at its worst price of the bar."""
-        if self.is_wide:
-            columns, sizes = self.holdings()
-            worst = np.where(sizes > 0.0, self.bars.low[bar][columns], self.bars.high[bar][columns])
-            worst = np.where(np.isnan(worst), self.bars.last_close[bar][columns], worst)
-            return self.cash + float(sizes.dot(self.instruments.values(worst, bar, columns)))
         least, value = self.cash, self.instruments.value
         for column, units in self.held.items():
             price = (self.lows if units > 0.0 else self.highs)[bar, column]
@@ -214,14 +154,6 @@ class Ledger(Portfolio):
         The symbols of the orders in `trading` are valued at the prices given with them.
         """
         prices = {order.column: price for order, price in trading}
-        if self.is_wide:
-            columns = np.fromiter(self.leveraged, np.intp, len(self.leveraged))
-            row = (self.bars.last_close[bar] if at_close else self.opening_prices(bar)).copy()
-            row[list(prices)] = list(prices.values())
-            sizes, row = self.positions[columns], row[columns]
-            values = sizes.dot(self.instruments.values(row, bar, columns))
-            margins = np.abs(sizes).dot(self.instruments.margins(row, bar, columns))
-            return self.cash + float(values - margins)
         free, instruments = self.cash, self.instruments
         for column in self.leveraged:
             units, price = self.held[column], prices.get(column)

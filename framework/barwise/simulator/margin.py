@@ -32,11 +32,7 @@ class MarginWatch:
             return False, self._safe_until
         # Reach further each time that the positions have stayed as they were.
         self._event_count = ledger.count
-        if ledger.is_wide:
-            columns, units = ledger.holdings()
-        else:
-            columns = np.fromiter(ledger.held, np.intp)
-            units = np.fromiter(ledger.held.values(), np.float64)
+        columns, units = ledger.holdings()
         further = 2 * self._look if is_unchanged else min(FIRST_LOOK, FIRST_CELLS // len(columns))
         self._look = max(min(further, MAX_CELLS // len(columns)), 2)
 

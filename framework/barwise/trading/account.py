@@ -12,7 +12,6 @@ from barwise.core.arrays import Floats, read_only
 from barwise.core.errors import OrderError
 from barwise.trading import amendments
 from barwise.trading.allocator import Allocator, allocated
-from barwise.trading.basket import MIN_BASKET
 from barwise.trading.broker import Broker
 from barwise.trading.market import Feed, Market
 from barwise.trading.order_checks import Pricing, finite, has_bracket, kind_of, set_expiry
@@ -65,7 +64,6 @@ class Account:
         self._symbols = Symbols(feed.bars.symbols)
         self._columns = self._symbols.columns
         self._rescaled = broker.portfolio.instruments.rescaled
-        self._is_wide = broker.takes_baskets and len(self._columns) >= MIN_BASKET
         self._equity = -1, 0.0
         self._named: tuple[int, Mapping[int, float]] = -1, {}  # the last target given by symbol
 
@@ -90,18 +88,7 @@ class Account:
     @property
     def weights(self) -> Floats:
         """Each position's signed share of the equity, as `target` takes them."""
-        portfolio, bar, equity = self._portfolio, self._feed.end - 1, self.equity
-        weights = np.zeros(len(self._columns))
-        if portfolio.is_wide and equity:
-            columns, units = portfolio.holdings()
-            closes = portfolio.bars.last_close[bar][columns]
-            weights[columns] = (
-                units * portfolio.instruments.notionals(closes, bar, columns) / equity
-            )
-            return weights
-        for column in portfolio.held if equity else ():
-            weights[column] = portfolio.notional(bar, column) / equity
-        return weights
+        return self._portfolio.notionals(self._feed.end - 1) / (self.equity or math.inf)
 
     @property
     def open_orders(self) -> list[Order]:
@@ -151,7 +138,7 @@ class Account:
             else:
                 self._refuse_undoing(bar, named)
                 self._named = bar, wanted
-        elif self._is_wide and not (self.allocator and allocate):
+        elif self._broker.takes_baskets and not (self.allocator and allocate):
             wanted = self._symbols.wide_weights(weights)
         else:
             wanted = self._symbols.nonzero_weights(weights)

@@ -17,7 +17,7 @@ class Broker(Protocol):
 
     Attributes:
         orders: The account's orders by id.
-        takes_baskets: Whether its costs and terms can be worked out for many orders at once.
+        takes_baskets: Whether it has many symbols, and can work out their costs and terms at once.
         quote: What a trade would come to, given the bar, column, units and market price.
         quotes: The same for arrays of the last three, if it takes baskets.
         cancel: Ends an order that is still open, given the bar and the reason.

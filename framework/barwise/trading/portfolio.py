@@ -16,8 +16,8 @@ class Portfolio:
     That equals settling it on every bar, without visiting the bars.
 
     Attributes:
-        positions: Units by column.
-        is_wide: Whether a basket has traded, so that sums over the positions are left to NumPy.
+        held: Units by column, without zeros.
+        positions: The same as an array.
         marks: The last close at `[bar, column]`.
     """
 
@@ -25,15 +25,10 @@ class Portfolio:
         self.bars = bars
         self.instruments = instruments
         self.cash = cash
-        self.is_wide = False
+        self.held: dict[int, float] = {}
         self.positions = np.zeros(len(bars.symbols))
         # Indexing a memoryview gives a Python float in a third of NumPy's time.
         self.marks: Any = bars.last_close.data
-
-    @cached_property
-    def held(self) -> dict[int, float]:
-        """`positions` without zeros. A single fill keeps it up to date, and a basket drops it."""
-        return self.held_by_name()
 
     def held_by_name(self) -> dict[int, float]:
         columns, units = self.holdings()
@@ -59,11 +54,14 @@ class Portfolio:
         return self.instruments.notional(bar, column, self.held[column], self.marks[bar, column])
 
     def equity(self, bar: int) -> float:
-        if not self.is_wide:
-            return self.instruments.equity(bar, self.cash, self.held, self.marks)
-        columns, units = self.holdings()
-        values = self.instruments.values(self.bars.last_close[bar][columns], bar, columns)
-        return self.cash + float(units.dot(values))
+        return self.instruments.equity(bar, self.cash, self.held, self.marks)
+
+    def notionals(self, bar: int) -> Floats:
+        """`notional` for all columns."""
+        sizes = np.zeros(len(self.positions))
+        for column in self.held:
+            sizes[column] = self.notional(bar, column)
+        return sizes
 
     def settled_cash(self, bar: int) -> float:
         if not self.instruments.has_futures:

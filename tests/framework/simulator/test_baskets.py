@@ -76,10 +76,7 @@ def test_a_basket_fares_as_its_orders_would(seed, flaws, costs, fill, book, habi
     weights = (rng.random((DAYS, COUNT)) - book[0]) * (rng.random((DAYS, COUNT)) < 0.9)
     weights *= book[1] / abs(weights).sum(axis=1, keepdims=True)
     wide = bw.simulate(Rebalance(weights, habit), bars, fill=fill, **costs)
-    with (
-        patch("barwise.trading.account.MIN_BASKET", COUNT + 1),
-        patch("barwise.trading.targets.MIN_BASKET", COUNT + 1),
-    ):
+    with patch("barwise.simulator.broker.MIN_BASKET", COUNT + 1):
         single = bw.simulate(Rebalance(weights, habit), bars, fill=fill, **costs)
     assert wide.history.order_log.baskets and not single.history.order_log.baskets
     for table in ("orders", "fills", "trades"):
