@@ -55,7 +55,7 @@ def follow(tmp_path, monkeypatch):
             elif kind == "text":
                 assert text.strip().partition(" (")[0] in output
             else:
-                Path(text.partition("\n")[0].removeprefix("# ")).write_text(text)
+                Path(text.partition("\n")[0].removeprefix("# ")).write_text(text, "utf-8")
 
     yield follow
     for name in {"desk", "dip", "fresh"} - modules:
@@ -63,15 +63,15 @@ def follow(tmp_path, monkeypatch):
 
 
 def test_the_tutorial(follow, tmp_path):
-    follow((DOCS / "tutorial.md").read_text())
+    follow((DOCS / "tutorial.md").read_text("utf-8"))
     compared = json.loads((tmp_path / "results/compare/result.json").read_text())["strategies"]
     assert list(compared) == ["dip", "deep_dip", "naive"]
 
 
 def test_from_a_factor_to_a_verdict(follow, tmp_path):
-    follow((DOCS / "factors.md").read_text().partition("\n## ")[0])
+    follow((DOCS / "factors.md").read_text("utf-8").partition("\n## ")[0])
     assert len((tmp_path / "mix.py").read_text().splitlines()) < 20
-    assert "Out-of-sample rank IC" in (tmp_path / "results/mix/report.html").read_text()
+    assert "Out-of-sample rank IC" in (tmp_path / "results/mix/report.html").read_text("utf-8")
 
 
 def test_a_new_plugin_passes_its_own_tests(follow, tmp_path):
@@ -80,12 +80,12 @@ def test_a_new_plugin_passes_its_own_tests(follow, tmp_path):
 
 
 def test_a_separate_package_supplies_a_strategy_a_commission_a_source_and_a_metric(follow):
-    follow((DOCS / "plugins.md").read_text())
+    follow((DOCS / "plugins.md").read_text("utf-8"))
     result = json.loads(Path("results/result.json").read_text())
     metrics = result["strategies"]["buy_once"]["metrics"]
     assert (metrics["final_equity"], metrics["fees"], metrics["best_day"]) == (10_155, 5, 20)
 
 
 def test_the_api_page_names_everything_that_is_exported():
-    page = (DOCS / "api.md").read_text()
+    page = (DOCS / "api.md").read_text("utf-8")
     assert [name for name in bw.__all__ if not re.search(rf"`(bw\.)?{name}\b", page)] == []

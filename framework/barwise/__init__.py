@@ -12,6 +12,11 @@ The examples in docstrings assume `np`, `bw`, and these:
 ...         account.order("A", 10)
 """
 
+import sys
+
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+if sys.platform == "win32":
+    from barwise.core import windows_blas  # noqa: F401

@@ -109,7 +109,7 @@ def test_a_run_file_names_the_parts_with_their_allocators(tmp_path):
     keys = {"data": random_walk(60, 3), "strategies": {"blend": {"strategies": inner}}}
     comparison = bw.run(keys, out="out")
     assert set(added(comparison["blend"])) == {"top_momentum", "naive", "netting"}
-    assert "What each part added" in (tmp_path / "out/report.html").read_text()
+    assert "What each part added" in (tmp_path / "out/report.html").read_text("utf-8")
     with pytest.raises(bw.SettingError, match=r"blend\.strategies\.top_momentum\.tp: unknown key"):
         bw.run(keys, set={"strategies.blend.strategies.top_momentum.tp": 1})
 

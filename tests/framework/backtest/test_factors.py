@@ -177,7 +177,7 @@ def test_the_command_writes_names_as_text(tmp_path):
     done = CliRunner().invoke(app, ["factors", "run.yaml", "--horizon", "2"])
     assert "=<b>[red]: no evidence" in done.output
     out = tmp_path / "results/run-factors"
-    page = (out / "factors.html").read_text()
+    page = (out / "factors.html").read_text("utf-8")
     assert "=<b>" not in page.partition("</main>")[0]
     assert "sector: =&lt;b&gt;Steel" in page
     groups = pd.read_csv(out / "by_group.csv")

@@ -13,7 +13,7 @@ from barwise.cli.scaffold import write_plugin
         ("class", "my_class"),
         ("none", "my_none"),
         ("52-week", "my_52_week"),
-        ("$'\"", "strategy"),
+        ("$'&", "strategy"),
     ],
 )
 def test_any_folder_gives_a_name_that_hides_no_other(tmp_path, folder, module):

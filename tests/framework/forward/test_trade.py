@@ -291,7 +291,7 @@ def test_the_page_draws_the_record(project, tmp_path):
     evening(project(BUY, {"A": [100]}))
     path = str(project(BUY, {"A": [100, 100, 110]}).path)
     assert CliRunner().invoke(app, ["trade", path, "--out", str(tmp_path / "out")]).exit_code == 0
-    page = (tmp_path / "out/forward.html").read_text()
+    page = (tmp_path / "out/forward.html").read_text("utf-8")
     figure = json.loads(page.partition('<script type="application/json">')[2].partition("</")[0])
     returns = {line["name"]: line["y"] for line in figure["data"]}
     assert returns == {"naive": pytest.approx([0, 0, 0.1]), "mine": pytest.approx([0, 0, 0.05])}

@@ -129,4 +129,4 @@ def test_the_page_weighs_a_short_last_fold_by_its_length(swept, tmp_path):
     strategies = {"hold": {"use": "rules.py:Hold"}}
     swept(section, out=tmp_path / "out", strategies=strategies, data__closes=closes)
     # 9.89% after its fee in five bars, and 50% in one.
-    assert "+16.6% when traded" in (tmp_path / "out/report.html").read_text()
+    assert "+16.6% when traded" in (tmp_path / "out/report.html").read_text("utf-8")
