@@ -60,7 +60,7 @@ def cluster_executor(
     try:
         from distributed import Client
     except ImportError:
-        raise BarwiseError("A cluster needs Dask: `pip install 'barwise[dask]'`.") from None
+        raise BarwiseError("A cluster needs Dask: `pip install 'dask[distributed]'`.") from None
     with ExitStack() as stack:
         # Dask logs a lost connection with tracebacks, where the error below says all there is.
         logger = logging.getLogger("distributed.client")

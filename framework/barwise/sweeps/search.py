@@ -44,7 +44,7 @@ def optuna_rounds(
     try:
         import optuna
     except ImportError:
-        remedy = "Install it with `pip install 'barwise[optuna]'`, or use `method: random`."
+        remedy = "Install it with `pip install optuna`, or use `method: random`."
         raise BarwiseError(f"This search needs Optuna. {remedy}") from None
 
     seeds = list(grid([axis for axis in fixed if axis.roles == {"seed"}]))
