@@ -30,7 +30,8 @@ def test_a_run_replaces_its_results_with_the_same_keys_columns_and_equity(study)
     old, old_tables = read()
     bw.run(study / "run.yaml", out=study / "run")
     new, new_tables = read()
-    assert keys_of(old) <= keys_of(new)
+    # Which libraries do the work is no part of the format.
+    assert all(key.startswith(".versions.") for key in keys_of(old) - keys_of(new))
     for name, table in old_tables.items():
         assert set(table) <= set(new_tables[name])
     pd.testing.assert_frame_equal(old_tables["equity.csv"], new_tables["equity.csv"])

@@ -87,7 +87,7 @@ class CostModel:
         instruments = self._instruments
         paid, fee, slippage = price, 0.0, 0.0
         if self._slippage[column]:
-            distance = sum(self._distances(bar, column, units, price, order))
+            distance = float(sum(self._distances(bar, column, units, price, order)))
             if not 0 <= distance < math.inf:
                 raise _wrong_distance(distance)
             paid += math.copysign(distance, units)

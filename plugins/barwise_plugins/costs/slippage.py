@@ -64,6 +64,7 @@ class EstimatedSpread(bw.Slippage):
     window: Annotated[int, Ge(3)] = 63
     default: Fraction = 0.002
     kind = "spread"
+    takes_arrays = True
 
     def prepare(self, bars: bw.Bars) -> None:
         # Without opens the estimator takes the day's whole move for the spread.
@@ -75,10 +76,13 @@ class EstimatedSpread(bw.Slippage):
                 f"{bars.symbols[lacking.argmax()]} lacks them. "
                 "Give a fixed spread instead: slippage: {use: spread, rate: 0.001}."
             )
-        self._spreads = [self._estimate(bars, column) for column in range(len(bars.symbols))]
+        self._halves = np.empty(bars.shape)
+        for column in range(len(bars.symbols)):
+            self._halves[:, column] = self._estimate(bars, column) / 2
 
     def fraction(self, bar: int, column: int, units: float) -> float:
-        return self._spreads[column].item(bar) / 2
+        half: float = self._halves[bar, column]
+        return half
 
     def _estimate(self, bars: bw.Bars, column: int) -> bw.Floats:
         """For each bar, the latest estimate made on an earlier one."""

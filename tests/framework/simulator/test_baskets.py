@@ -55,7 +55,7 @@ COSTS = [
     {},
     {"commission": {"rate": 0.001, "per_unit": 0.01, "minimum": 2}, "slippage": {"rate": 0.001}},
     {"commission": {"per_trade": 40}, "cash_rate": 0.05, "borrow_rate": 0.02},
-    {"slippage": [{"rate": 0.001}, {"use": "spread", "rate": 0.003}]},
+    {"slippage": [{"rate": 0.001}, {"use": "estimated_spread", "window": 4}]},
     {"instruments": {"S03": {"multiplier": 10, "margin": 0.1}}, "leverage": 2},
     {"deposits": {"amount": -500, "schedule": "weekly"}, "leverage": 4},
 ]
