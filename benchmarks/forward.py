@@ -27,7 +27,7 @@ import pandas as pd
 
 import barwise as bw
 from barwise.config.runfile import RunFile
-from barwise.forward.database import record_path
+from barwise.forward.record.database import record_path
 from barwise.forward.trade import trade
 from barwise.forward.verdict import MIN_BARS, radius, sharpe_lead
 

@@ -1,1 +1,1 @@
-"""What a strategy would do from the newest bar on."""
+"""Trading forward: `signals` gives a ticket, and `trade` keeps accounts from day to day."""

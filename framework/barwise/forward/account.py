@@ -11,14 +11,19 @@ from barwise.config.runfile import BASELINE, RunFile
 from barwise.core.arrays import Indices
 from barwise.core.errors import BarwiseError
 from barwise.data.wording import listed
-from barwise.forward import memory
-from barwise.forward.changes import altered, rules_of
-from barwise.forward.contracts import WholeContracts
-from barwise.forward.database import BarRow, Memory
-from barwise.forward.listings import delistings, in_use, refuse_late_prices, refuse_unlisted_splits
-from barwise.forward.recall import Recall
-from barwise.forward.resumed import Resumed, due_bars, in_cash
-from barwise.forward.stored import Stored
+from barwise.forward.edits import altered, rules_of
+from barwise.forward.market.listings import (
+    delistings,
+    in_use,
+    refuse_late_prices,
+    refuse_unlisted_splits,
+)
+from barwise.forward.record.database import BarRow, Memory
+from barwise.forward.record.stored import Stored
+from barwise.forward.resuming import memory
+from barwise.forward.resuming.contracts import WholeContracts, contracts_of
+from barwise.forward.resuming.recall import Recall
+from barwise.forward.resuming.simulation import Resumed, due_bars, in_cash
 from barwise.lookahead.state import private_copy
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.engine import PreparedStrategy
@@ -54,7 +59,7 @@ class ForwardAccount:
 
     @cached_property
     def prepared(self) -> PreparedStrategy:
-        """It never runs itself. New code gets the full check for look-ahead."""
+        """A template that is never run: see `fresh`. New code gets the full look-ahead check."""
         thorough = self.label != BASELINE and bool(self.edits or not self.stored)
         return self.context.prepare(private_copy(self.strategy), self.label, thorough)
 
@@ -62,6 +67,7 @@ class ForwardAccount:
         return self.prepared._replace(strategy=private_copy(self.prepared.strategy))
 
     def change_notes(self, is_revised: bool) -> list[str]:
+        """After an edit or a revision of the data: what a replay from the opening would hold."""
         if not self.stored or not (self.edits or is_revised):
             return []
         notes = []
@@ -98,7 +104,7 @@ class ForwardAccount:
         return SimulatedBroker if self.label == BASELINE else WholeContracts
 
     def _at_opening(self) -> Resumed | None:
-        """A scratch account."""
+        """A scratch account in cash at the opening, or None if the data begins after that."""
         bars, time = self.context.bars, str(self.context.bars.time[-1])
         time, cash = self.rows[0][:2] if self.rows else (time, self.context.config.cash)
         if np.isnan(bars.close[bars.time == np.datetime64(time)]).all():
@@ -121,8 +127,7 @@ class ForwardAccount:
             notes.append(f"Kept on self from before the edit: {listed(recall.kept)}.")
         # What a blend's parts hold may net out, so that the account itself does not show it.
         refuse_late_prices(bars, self.settings, recall.in_use, self.label)
-        terms = self.context.config.instruments
-        stocks = {s for s in recall.in_use if s not in terms or terms[s].multiplier == 1}
+        stocks = recall.in_use - contracts_of(self.context.config)
         refuse_unlisted_splits(bars, simulation.first, self.settings, stocks)
         return anew or self.memory.at_start
 

@@ -1,34 +1,35 @@
 """Taking one account from its stored close to the newest."""
 
 import copy
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from barwise.backtest.context import BacktestContext
 from barwise.config.runfile import BASELINE
 from barwise.core.calendar import PERIODS
-from barwise.forward import memory
 from barwise.forward.account import ForwardAccount
-from barwise.forward.bookkeeping import as_reported, bar_rows, event_rows, riskless_returns
-from barwise.forward.changes import context_under, terms_of
-from barwise.forward.corrections import replacing, summary
-from barwise.forward.database import BarRow, EventRow, Memory
-from barwise.forward.dividends import AsTicketed
-from barwise.forward.holdings_checks import refuse_old_statement
-from barwise.forward.limits import cancel_withheld, drop_withheld, exposure
-from barwise.forward.listings import (
+from barwise.forward.edits import context_under, terms_of
+from barwise.forward.market.listings import (
     in_use,
     refuse_late_prices,
     refuse_unlisted_splits,
     unlisted_splits,
 )
-from barwise.forward.marks import revalued
-from barwise.forward.peaks import Peaks, drawdown
-from barwise.forward.reconciliation import StatementBroker
-from barwise.forward.resumed import Resumed, due_bars, in_cash
+from barwise.forward.real.broker import StatementBroker
+from barwise.forward.real.checks import refuse_old_statement
+from barwise.forward.real.corrections import replacing, summary
+from barwise.forward.real.dividends import AsTicketed
+from barwise.forward.record.database import BarRow, EventRow, Memory
+from barwise.forward.record.rows import as_reported, bar_rows, event_rows, riskless_returns
+from barwise.forward.record.stored import Real, Stored, is_withheld
+from barwise.forward.resuming import memory
+from barwise.forward.resuming.contracts import contracts_of
+from barwise.forward.resuming.marks import revalued
+from barwise.forward.resuming.simulation import Resumed, due_bars, in_cash
 from barwise.forward.signals import newest_forecasts, warnings_since
-from barwise.forward.stored import Real, Stored, is_withheld
-from barwise.forward.ticket import Line, Standing, ticket
+from barwise.forward.tickets.broker_terms import HALF_CENT
+from barwise.forward.tickets.drawdown import Peaks, drawdown
+from barwise.forward.tickets.limits import cancel_withheld, drop_withheld, exposure
+from barwise.forward.tickets.ticket import Line, Standing, ticket
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.engine import PreparedStrategy
 from barwise.simulator.history import History
@@ -58,7 +59,7 @@ def advance(
     """Take in the new bars. `is_in_time` is whether the bar after the newest is yet to come."""
     stored, statement, bars = account.stored, account.statement, account.context.bars
     ready, last = account.fresh(), len(bars) - 1
-    context, was_in_time = _as_ticketed(account, notes)
+    context, was_in_time = _last_ticket_terms(account, notes)
     if stored:
         book = revalued(stored["book"], stored["marks"], context)
     else:
@@ -95,10 +96,8 @@ def advance(
     events, differences, real = event_rows(history, len(book["positions"])), [], None
     if statement and isinstance(broker, StatementBroker):
         if stored:
-            rows, differences = (
-                as_reported(rows, broker, account.rows[-1].equity),
-                broker.differences,
-            )
+            rows = as_reported(rows, broker, account.rows[-1].equity)
+            differences = broker.differences
             notes += _statement_notes(broker)
         written = None if statement.written is None else str(statement.written)
         real = Real(
@@ -120,7 +119,7 @@ def advance(
     }
     peaks = stored["peaks"] if stored else Peaks(held={}, restated={}, corrected=[])
     if isinstance(broker, StatementBroker):
-        peaks = peaks | {"corrected": peaks["corrected"] + broker.restated}
+        peaks = peaks | {"corrected": peaks["corrected"] + broker.cash_reconciler.restated}
     fall, peaks = drawdown(peaks, account.rows + rows, history)
     now = Stored(
         book=after_book,
@@ -149,15 +148,15 @@ def _new_rows(
     broker: SimulatedBroker,
     history: History,
     decided: set[int],
-    counts: bool,
+    was_in_time: bool,
 ) -> list[BarRow]:
-    """`counts` is whether the last earlier decision was in time."""
+    """`decided` has the bars of its decisions. `was_in_time` is about the last one before them."""
     bars, first = history.bars, history.first
     rates = riskless_returns(context, first)
-    owed = broker.owed if isinstance(broker, StatementBroker) else {}
-    rows = bar_rows(history, account.rows[-1].equity, rates, decided, counts, owed)
+    owed = broker.cash_reconciler.owed if isinstance(broker, StatementBroker) else {}
+    rows = bar_rows(history, account.rows[-1].equity, rates, decided, was_in_time, owed)
     if account.label == BASELINE:  # a split that the data lacks would be a false loss
-        held = _stocks(account, (bars.symbols[column] for column in broker.ledger.held))
+        held = {bars.symbols[c] for c in broker.ledger.held} - contracts_of(account.context.config)
         doubted = {bar for bar, _ in unlisted_splits(bars, first, account.settings, held)}
         return [row._replace(counted=bar not in doubted) for bar, row in enumerate(rows, first + 1)]
     if "code" in account.edits:  # it may have been edited to fit the bars that were skipped
@@ -165,11 +164,11 @@ def _new_rows(
     return rows
 
 
-def _as_ticketed(account: ForwardAccount, notes: list[str]) -> tuple[BacktestContext, bool]:
-    """The settings under which the last ticket fills, and whether its bars count.
+def _last_ticket_terms(account: ForwardAccount, notes: list[str]) -> tuple[BacktestContext, bool]:
+    """The settings under which the last ticket fills, and whether its bars count in the verdict.
 
-    Both were settled before those bars began, or they could be chosen with hindsight. So a ticket
-    that stayed held back does not count either: it might have been released.
+    Both must be fixed before those bars begin, or they could be chosen with hindsight. For the same
+    reason a ticket that stayed held back does not count: the user could have released it.
     """
     stored, context = account.stored, account.context
     counts = bool(stored and stored["in_time"] and not is_withheld(stored))
@@ -190,12 +189,8 @@ def _refuse_doubtful_prices(account: ForwardAccount, book: AccountState) -> None
         symbols = {s for s, own in weights.items() if abs(own["weight"]) > MIN_NAIVE_WEIGHT}
     if stored:
         first = row_of(context.bars, stored["book"]["time"])
-        refuse_unlisted_splits(context.bars, first, account.settings, _stocks(account, symbols))
-
-
-def _stocks(account: ForwardAccount, symbols: Iterable[str]) -> set[str]:
-    terms = account.context.config.instruments
-    return {symbol for symbol in symbols if symbol not in terms or terms[symbol].multiplier == 1}
+        stocks = symbols - contracts_of(context.config)
+        refuse_unlisted_splits(context.bars, first, account.settings, stocks)
 
 
 def _resume(
@@ -248,6 +243,7 @@ def _old_schedule(account: ForwardAccount, ready: PreparedStrategy) -> Any:
 
 
 def _calls(account: ForwardAccount, ready: PreparedStrategy, first: int) -> list[int]:
+    """The bars on which to call `on_bar` this evening. `first` is the stored close."""
     bars, stored = account.context.bars, account.stored
     due = _due(account, ready, first)
     # Without a calendar, only the next bar tells that a holiday ended the period.
@@ -276,11 +272,12 @@ def _run(
 
 
 def _statement_notes(broker: StatementBroker) -> list[str]:
-    if abs(broker.unexplained) < 0.005:
-        owed = broker.owed[len(broker.bars) - 1]
+    cash = broker.cash_reconciler
+    if abs(cash.unexplained) < HALF_CENT:
+        owed = cash.owed[len(broker.bars) - 1]
         note = f"The equity includes {owed:+,.2f} of dividends that the cash does not show yet."
-        return broker.reported.notes + [note] * (abs(owed) >= 0.005)
+        return broker.reported.notes + [note] * (abs(owed) >= HALF_CENT)
     return [
-        f"The first holdings have {broker.unexplained:+,.2f} that the paper account lacks. That is "
+        f"The first holdings have {cash.unexplained:+,.2f} that the paper account lacks. That is "
         "taken for money paid in or out, and the bar does not count in the verdict."
     ]

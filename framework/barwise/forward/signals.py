@@ -12,9 +12,9 @@ from barwise.config.runfile import RunFile
 from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import PERIODS, show_time
-from barwise.forward import clock
-from barwise.forward.listings import delistings, silence_notes
-from barwise.forward.ticket import standing, ticket
+from barwise.forward.market import clock
+from barwise.forward.market.listings import delistings, silence_notes
+from barwise.forward.tickets.ticket import standing, ticket
 from barwise.simulator.history import History
 from barwise.trading.account import WARNINGS
 from barwise.trading.strategy import Strategy

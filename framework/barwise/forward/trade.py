@@ -14,16 +14,22 @@ from barwise.config.validation import under
 from barwise.core.bars import Bars
 from barwise.core.calendar import on_clock, show_time
 from barwise.core.errors import BarwiseError, DataError, PluginError, SettingError, in_plugin
-from barwise.forward import clock
 from barwise.forward.account import ForwardAccount
 from barwise.forward.advance import Replaced, advance
-from barwise.forward.basis import Continued, continued
-from barwise.forward.bookkeeping import riskless_returns
-from barwise.forward.corrections import refuse_newer_holdings, summary
-from barwise.forward.database import Memory, Record, opened, record_path
-from barwise.forward.limits import WENT_OUT, breaches, passing, released
-from barwise.forward.listings import delistings, in_use, refuse_unknown_symbols, silence_notes
-from barwise.forward.stored import Stored, is_withheld
+from barwise.forward.market import clock
+from barwise.forward.market.basis import Continued, continued
+from barwise.forward.market.listings import (
+    delistings,
+    in_use,
+    refuse_unknown_symbols,
+    silence_notes,
+)
+from barwise.forward.real.corrections import refuse_newer_holdings, summary
+from barwise.forward.record.database import Memory, Record, opened, record_path
+from barwise.forward.record.rows import riskless_returns
+from barwise.forward.record.stored import Stored, is_withheld
+from barwise.forward.resuming.contracts import contracts_of
+from barwise.forward.tickets.limits import WENT_OUT, breaches, passing, released
 from barwise.forward.verdict import Expectation, expectation, verdict
 from barwise.simulator.history import History
 from barwise.trading.statement import Statement
@@ -70,10 +76,7 @@ def _statement(plan: Plan) -> Statement | None:
         return None
     if not isinstance(statement, Statement):
         raise PluginError(f"{name}.statement() returned {statement!r:.40}. Give a bw.Statement.")
-    numbers = [
-        statement.cash,
-        *statement.positions.values(),
-    ]
+    numbers = [statement.cash, *statement.positions.values()]
     numbers += [amount for _, amount in (*statement.deposits, *statement.income)]
     numbers += [n for fill in statement.fills for n in (fill.units, fill.price, fill.fee)]
     if not all(isinstance(n, int | float | np.number) and math.isfinite(n) for n in numbers):
@@ -103,9 +106,7 @@ def _evening(
     if market:
         times = np.array([row.time for row in rows[BASELINE]], "M8[us]")
         used = set().union(*(in_use(state["book"]) for state, _ in stored.values()))
-        instruments = plan.context.config.instruments
-        contracts = [symbol for symbol, own in instruments.items() if own.multiplier != 1]
-        data = continued(given, *market, times, used, contracts)
+        data = continued(given, *market, times, used, contracts_of(plan.context.config))
     bars, time = data.bars, str(given.time[-1])
     refuse_unknown_symbols(bars, settings)
     context = plan.context if bars is plan.context.bars else plan.context.on(bars)

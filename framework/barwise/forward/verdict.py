@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from barwise.core.arrays import Floats
-from barwise.forward.database import BarRow
+from barwise.forward.record.database import BarRow
 
 ALPHA = 0.05  # for both sides together, and for all looks together
 MIN_BARS = 100  # the guarantee is asymptotic

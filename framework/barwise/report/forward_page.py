@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from barwise.config.runfile import BASELINE, RunFile
-from barwise.forward.database import BarRow, opened, record_path
+from barwise.forward.record.database import BarRow, opened, record_path
 from barwise.forward.verdict import Expectation, expected_range
 from barwise.report.forward import news, verdict_lines
 from barwise.report.page import COLORS, MUTED, PALE, new_figure, plain, render

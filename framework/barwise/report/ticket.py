@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from barwise.forward.ticket import PRICE_KEYS, Line
+from barwise.forward.tickets.ticket import PRICE_KEYS, Line
 from barwise.report.spreadsheet import as_text
 from barwise.report.text import printable
 

@@ -14,7 +14,7 @@ from pytest import approx
 
 import barwise as bw
 from barwise.config.runfile import RunFile
-from barwise.forward.database import record_path
+from barwise.forward.record.database import record_path
 from barwise.forward.trade import trade
 from barwise.simulator.listings import delisting_bars
 from barwise_plugins.weights import Weights

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import barwise as bw
 from barwise.cli import app
 from barwise.config.runfile import RunFile
-from barwise.forward.database import Record, record_path
+from barwise.forward.record.database import Record, record_path
 from barwise.forward.trade import trade
 from evenings import BUY, evening, held, lines, mine
 

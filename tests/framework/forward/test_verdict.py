@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from barwise.forward.database import BarRow
+from barwise.forward.record.database import BarRow
 from barwise.forward.trade import trade
 from barwise.forward.verdict import radius, sharpe_lead, verdict, years_needed
 from barwise.report.forward import verdict_lines

@@ -10,13 +10,13 @@ from barwise.backtest.journal.sources import source_of
 from barwise.config.runfile import RunFile
 from barwise.core.errors import BarwiseError
 from barwise.data.wording import listed
-from barwise.forward.broker_terms import tidy
+from barwise.forward.tickets.broker_terms import HALF_CENT, tidy
 from barwise.simulator.engine import Simulation
 from barwise.simulator.state import AccountState, row_of
 from barwise.trading.strategy import Strategy
 
 # The keys that have no say in what an open account does, or that are checked otherwise.
-_IDLE_KEYS = (
+_IGNORED_KEYS = (
     *("data", "forward", "start", "end", "holdout", "cash", "benchmark", "baseline"),
     *("metrics", "journal", "folder", "format"),
 )
@@ -44,7 +44,7 @@ def _code(strategy: Strategy) -> str:
 
 def terms_of(run_file: RunFile) -> dict[str, Any]:
     """The settings that decide fills and costs, as JSON has them."""
-    keys = {key: value for key, value in run_file.shared_keys.items() if key not in _IDLE_KEYS}
+    keys = {key: value for key, value in run_file.shared_keys.items() if key not in _IGNORED_KEYS}
     terms: dict[str, Any] = json.loads(json.dumps(_sorted(keys), default=str))
     return terms
 
@@ -53,7 +53,7 @@ def context_under(
     terms: dict[str, Any], run_file: RunFile, context: BacktestContext
 ) -> BacktestContext | None:
     """With earlier settings in place of the run file's. None if those no longer work."""
-    keys = {key: value for key, value in run_file.keys.items() if key in _IDLE_KEYS}
+    keys = {key: value for key, value in run_file.keys.items() if key in _IGNORED_KEYS}
     try:
         settings = RunFile(None, keys | terms).settings()
         kept = {name: getattr(context.settings, name) for name in ("start", "end", "benchmark")}
@@ -90,7 +90,7 @@ def altered(replay: Simulation, book: AccountState, equity: float) -> str:
         for key in sorted(mine.keys() | theirs.keys())
         if abs(theirs.get(key, 0) - mine.get(key, 0)) > 1e-6 * abs(mine.get(key, 0))
     ]
-    if abs(ledger.equity(bar) - equity) >= 0.005:
+    if abs(ledger.equity(bar) - equity) >= HALF_CENT:
         found.insert(0, f"equity of {ledger.equity(bar):,.2f} instead of {equity:,.2f}")
     outcome = listed(found) if found else "the same equity, positions and order sizes"
     return f"With today's data and code from the opening on, the simulator would have {outcome}."

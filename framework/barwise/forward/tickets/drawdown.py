@@ -7,7 +7,8 @@ from typing import TypedDict
 
 import numpy as np
 
-from barwise.forward.database import BarRow
+from barwise.forward.record.database import BarRow
+from barwise.forward.tickets.broker_terms import HALF_CENT
 from barwise.simulator.history import History
 
 KEPT = 5
@@ -34,7 +35,7 @@ def drawdown(peaks: Peaks, rows: Sequence[BarRow], history: History) -> tuple[fl
         )
         if str(bars.time[bar]) == time and not math.isnan(change):
             restated[time] = change
-    restated = {time: change for time, change in restated.items() if abs(change) >= 0.005}
+    restated = {time: change for time, change in restated.items() if abs(change) >= HALF_CENT}
     times, changes = [row.time for row in rows], np.array([restated.get(r.time, 0.0) for r in rows])
     for since, until, change in peaks["corrected"]:
         changes[bisect_left(times, since) : bisect_left(times, until)] += change

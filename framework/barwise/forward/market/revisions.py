@@ -10,7 +10,7 @@ from barwise.core.arrays import Floats, Times, forward_filled
 from barwise.core.bars import ROLL_SHIFT, Bars
 from barwise.core.calendar import show_time
 from barwise.data.wording import listed
-from barwise.forward.broker_terms import FACTOR_NOISE, split_ratio, tidy
+from barwise.forward.tickets.broker_terms import FACTOR_NOISE, split_ratio, tidy
 
 MIN_BARS, MAX_CELLS = 100, 125_000  # how far back revisions are looked for
 SCALED_BARS = 20

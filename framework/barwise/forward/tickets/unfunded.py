@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from barwise.forward.broker_terms import BrokerTerms, tidy
+from barwise.forward.tickets.broker_terms import BrokerTerms, tidy
 from barwise.simulator.broker import SimulatedBroker
 from barwise.trading.orders import AT_MARKET, TARGET, Order
 

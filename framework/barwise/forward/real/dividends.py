@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from barwise.forward.adjusting import set_position
-from barwise.forward.broker_terms import FACTOR_NOISE, has_rolls, split_ratio
-from barwise.forward.contracts import WholeContracts
+from barwise.forward.resuming.adjusting import set_position
+from barwise.forward.resuming.contracts import WholeContracts
+from barwise.forward.tickets.broker_terms import FACTOR_NOISE, has_rolls, split_ratio
 from barwise.simulator.ledger import Event
 from barwise.trading.orders import Terms
 

@@ -7,7 +7,7 @@ import numpy as np
 from barwise.core.calendar import show_time
 from barwise.core.errors import DataError
 from barwise.data.wording import listed
-from barwise.forward.broker_terms import split_ratio
+from barwise.forward.tickets.broker_terms import split_ratio
 from barwise.simulator.broker import SimulatedBroker
 
 MAX_UNEXPLAINED = 0.02  # of the equity; less is taken for a loss, or for money paid in

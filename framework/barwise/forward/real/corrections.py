@@ -5,7 +5,7 @@ import math
 from typing import TypedDict
 
 from barwise.core.errors import DataError
-from barwise.forward.ticket import Line
+from barwise.forward.tickets.ticket import Line
 from barwise.trading.statement import Statement
 
 
@@ -31,9 +31,8 @@ def refuse_newer_holdings(then: Summary, now: Summary, lines: list[Line]) -> Non
     if then["cash"] == now["cash"] or then["rows"] != now["rows"]:
         return
     for line in lines:
-        change = now["positions"].get(symbol := line["symbol"], 0) - then["positions"].get(
-            symbol, 0
-        )
+        symbol = line["symbol"]
+        change = now["positions"].get(symbol, 0) - then["positions"].get(symbol, 0)
         is_likely = line["kind"].startswith("market") or math.isclose(change, line["units"])
         if line["action"] != "cancel" and change * line["units"] > 0 and is_likely:
             raise DataError(

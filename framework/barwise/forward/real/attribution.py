@@ -1,11 +1,11 @@
-"""Which order a real trade came from. To blame the wrong one would leave it live, but forgotten."""
+"""Whether an order could have made a real trade. A wrong match would drop one that is live."""
 
 import math
 
 import numpy as np
 
-from barwise.forward.dividends import CashDividends
-from barwise.forward.reported import Trade
+from barwise.forward.real.dividends import CashDividends
+from barwise.forward.real.reported import Trade
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.matching import Resting
 from barwise.trading.orders import AT_MARKET, MARKET_ON_CLOSE, Order

@@ -12,9 +12,9 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
+from barwise.forward.tickets.broker_terms import HALF_CENT
 from barwise.simulator.ledger import Ledger
 
-CENT = 0.005
 MAX_WAIT = np.timedelta64(100, "D")  # for a dividend
 MAX_FLOWS = 100  # that are judged anew
 MIN_AFTER_TAX = 0.6  # of a dividend
@@ -87,6 +87,7 @@ def mark_noise(ledger: Ledger, bar: int) -> float:
 
 
 def judged(record: CashRecord, rows: Rows) -> list[Judged]:
+    """Split each flow into deposits, payments of dividends, and a rest that nothing explains."""
     flows, claims, found = record["flows"], record["claims"], []
     times = [record["since"], *(flow["time"] for flow in flows)]
     deposits, incomes = (_by_flow(amounts, times) for amounts in rows)
@@ -98,12 +99,14 @@ def judged(record: CashRecord, rows: Rows) -> list[Judged]:
         claims += [(flow["time"], amount, amount) for amount in flow["dividends"]]
         neighbours = surpluses[max(index - 1, 0) : index + 2]
         # A mistyped number that was put right, or a deposit that is not there yet.
-        is_undone = abs(surplus) >= CENT and any(abs(surplus + n) < CENT for n in neighbours)
+        is_undone = abs(surplus) >= HALF_CENT and any(
+            abs(surplus + n) < HALF_CENT for n in neighbours
+        )
         is_missing = deposit > 0 and surplus < -deposit / 10 - flow["noise"]
         moved = surplus if is_undone else max(surplus, -deposit) * is_missing
         claims, paid = _paid(claims, surplus - moved + income, flow["noise"])
         rest = surplus - moved - (paid - within(income, paid))
-        guessed = rest * (rest > flow["noise"] + CENT)
+        guessed = rest * (rest > flow["noise"] + HALF_CENT)
         found.append(Judged(deposit + moved + guessed, guessed, rest + moved * is_missing, claims))
     return found
 
@@ -118,7 +121,11 @@ def restatements(before: list[Judged], after: list[Judged]) -> list[float]:
 def shortened(record: CashRecord, found: list[Judged]) -> CashRecord:
     """Without a last flow in which nothing happened, and without the oldest."""
     flows = record["flows"]
-    if abs(flows[-1]["amount"]) < CENT and not flows[-1]["dividends"] and not found[-1].deposit:
+    if (
+        abs(flows[-1]["amount"]) < HALF_CENT
+        and not flows[-1]["dividends"]
+        and not found[-1].deposit
+    ):
         flows = flows[:-1]
     if len(flows) <= MAX_FLOWS:
         return record | {"flows": flows}
@@ -133,7 +140,7 @@ def _by_flow(amounts: Mapping[str, float], times: list[str]) -> list[float]:
 
 def _paid(claims: list[Claim], payment: float, noise: float) -> tuple[list[Claim], float]:
     """The claims that a payment leaves, and the part of it that they explain."""
-    if claims and abs(payment) >= CENT > abs(payment - owed(claims)):
+    if claims and abs(payment) >= HALF_CENT > abs(payment - owed(claims)):
         return [(time, 0.0, left - due) for time, due, left in claims if left != due], payment
     claims, rest = list(claims), payment
     sure = payment - within(payment, math.copysign(noise, payment))
@@ -147,4 +154,4 @@ def _paid(claims: list[Claim], payment: float, noise: float) -> tuple[list[Claim
         part = within(sure, left)
         claims[index] = time, due - within(part, due), left - part
         rest, sure = rest - part, sure - part
-    return [claim for claim in claims if abs(claim[2]) >= CENT], payment - rest
+    return [claim for claim in claims if abs(claim[2]) >= HALF_CENT], payment - rest

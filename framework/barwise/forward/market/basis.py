@@ -14,7 +14,7 @@ from barwise.core.bars import FIELDS, ROLL_GAP, ROLL_SHIFT, Bars
 from barwise.core.calendar import recent_step, show_time
 from barwise.core.errors import DataError
 from barwise.data.wording import listed
-from barwise.forward.revisions import Readjusted, Seen, adjustments, revisions
+from barwise.forward.market.revisions import Readjusted, Seen, adjustments, revisions
 
 
 class Basis(TypedDict):

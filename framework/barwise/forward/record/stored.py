@@ -2,12 +2,12 @@
 
 from typing import Any, TypedDict
 
-from barwise.forward.corrections import Summary
-from barwise.forward.limits import Exposure
-from barwise.forward.marks import Mark
-from barwise.forward.peaks import Peaks
-from barwise.forward.reported import Booked
-from barwise.forward.ticket import Standing
+from barwise.forward.real.corrections import Summary
+from barwise.forward.real.reported import Booked
+from barwise.forward.resuming.marks import Mark
+from barwise.forward.tickets.drawdown import Peaks
+from barwise.forward.tickets.limits import Exposure
+from barwise.forward.tickets.ticket import Standing
 from barwise.forward.verdict import Expectation
 from barwise.simulator.state import AccountState
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from barwise.config.forward_settings import ForwardSettings
 from barwise.core.bars import Bars
-from barwise.forward.broker_terms import BrokerTerms, tidy
-from barwise.forward.database import BarRow
-from barwise.forward.ticket import Line, Standing
+from barwise.forward.record.database import BarRow
+from barwise.forward.tickets.broker_terms import BrokerTerms, tidy
+from barwise.forward.tickets.ticket import Line, Standing
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.state import AccountState
 from barwise.trading.orders import AT_MARKET, FORCED, STOP_LOSS, TAKE_PROFIT, Order
@@ -60,7 +60,10 @@ def exposure(
 def _risky(
     broker: SimulatedBroker, orders: dict[Order, Line], sizes: dict[int, float]
 ) -> dict[str, float]:
-    """Trades against a position share it, those at the market first."""
+    """The orders that add risk, by id, each with the part of it that closes a position.
+
+    Several orders against one position use it up in turn, market orders first.
+    """
     bar, risky, left = len(broker.bars) - 1, {}, dict[int, float]()
     for order in sorted(orders, key=lambda order: order.kind not in AT_MARKET):
         if order.reduce_only and order.kind not in AT_MARKET:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-from barwise.forward.reported import Reported, Trade
+from barwise.forward.real.reported import Reported, Trade
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.ledger import FILL, Ledger
 from barwise.trading.orders import Order

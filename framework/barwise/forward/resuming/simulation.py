@@ -7,10 +7,10 @@ from barwise.backtest.context import BacktestContext
 from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import PERIODS
-from barwise.forward import memory
-from barwise.forward.clock import ends_period
-from barwise.forward.marks import Mark, marks_of, revalued
-from barwise.forward.recall import Recall
+from barwise.forward.market.clock import ends_period
+from barwise.forward.resuming import memory
+from barwise.forward.resuming.marks import Mark, marks_of, revalued
+from barwise.forward.resuming.recall import Recall
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.deposits import Deposits
 from barwise.simulator.engine import PreparedStrategy, Simulation

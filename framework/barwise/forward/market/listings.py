@@ -1,4 +1,4 @@
-"""Symbols whose newest price is in doubt: late, halted, delisted, or split without a word."""
+"""Symbols whose newest price is in doubt: late, halted, delisted, or after an unlisted split."""
 
 from collections.abc import Collection
 
@@ -25,7 +25,10 @@ def in_use(book: AccountState) -> set[str]:
 def delistings(
     bars: Bars, bar: int, settings: ForwardSettings, waited_for: Collection[str] = ()
 ) -> Indices:
-    """Those that are stated, and those of other symbols that had long been silent at `bar`."""
+    """Each symbol's delisting bar: as stated, or inferred if it had long had no price at `bar`.
+
+    None is inferred for the symbols in `waited_for`.
+    """
     delisted = np.full(len(bars.symbols), len(bars), np.intp)
     is_settled = settled_delistings(bars.head(bar + 1)) <= bar
     for column in _silent(bars):

@@ -9,9 +9,9 @@ import numpy as np
 
 from barwise.core.bars import ROLL_GAP
 from barwise.core.calendar import on_clock, show_time
-from barwise.forward.broker_terms import FACTOR_NOISE, BrokerTerms, tidy
-from barwise.forward.clock import time_after
-from barwise.forward.funding import UNFUNDED, cut_to_funds
+from barwise.forward.market.clock import time_after
+from barwise.forward.tickets.broker_terms import FACTOR_NOISE, BrokerTerms, tidy
+from barwise.forward.tickets.unfunded import UNFUNDED, cut_to_funds
 from barwise.simulator import forced
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.state import row_of

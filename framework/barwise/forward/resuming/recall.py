@@ -7,16 +7,16 @@ from barwise.backtest.context import BacktestContext
 from barwise.backtest.netting import Netting
 from barwise.backtest.sleeves import Sleeve
 from barwise.core.calendar import PERIODS
-from barwise.forward import memory
-from barwise.forward.listings import in_use
-from barwise.forward.marks import revalued
-from barwise.forward.memory import PARTS, TALLY, Part
+from barwise.forward.market.listings import in_use
+from barwise.forward.resuming import memory
+from barwise.forward.resuming.marks import revalued
+from barwise.forward.resuming.memory import PARTS, TALLY, Part
 from barwise.simulator.engine import PreparedStrategy, Simulation
 
 
 @dataclass
 class Recall:
-    """It notes what it meets, in the strategy and in all its parts.
+    """Restores stored attributes, and collects the last two below from all parts of a blend.
 
     Attributes:
         symbol_count: As it was at the stored close.

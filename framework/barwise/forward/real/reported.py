@@ -11,10 +11,10 @@ from barwise.core.bars import Bars
 from barwise.core.calendar import DAY, recent_step, show_time
 from barwise.core.errors import DataError, suggest
 from barwise.data.membership import symbol_columns
-from barwise.forward.broker_terms import BrokerTerms
-from barwise.forward.cash import CashRecord
-from barwise.forward.clock import closing_times
-from barwise.forward.dividends import CashDividends
+from barwise.forward.market.clock import closing_times
+from barwise.forward.real.cash_flows import CashRecord
+from barwise.forward.real.dividends import CashDividends
+from barwise.forward.tickets.broker_terms import HALF_CENT, BrokerTerms
 from barwise.simulator.broker import SimulatedBroker
 from barwise.trading.statement import ReportedFill, Statement
 
@@ -104,7 +104,7 @@ class Reported:
             (bars.symbols[c], BrokerTerms(expected, bar, c).held, self.shares[c], 1e-6)
             for c in sorted(self.shares.keys() | expected.ledger.held.keys())
         ]
-        pairs.append(("cash", expected.ledger.settled_cash(bar), cash, 0.005))
+        pairs.append(("cash", expected.ledger.settled_cash(bar), cash, HALF_CENT))
         return [
             {"what": what, "expected": mine, "actual": actual}
             for what, mine, actual, tolerance in pairs

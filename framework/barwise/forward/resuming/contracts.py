@@ -7,10 +7,15 @@ import numpy as np
 
 from barwise.core.arrays import Indices
 from barwise.core.bars import ROLL_GAP, Bars
-from barwise.forward.adjusting import set_position
-from barwise.forward.broker_terms import BrokerTerms
+from barwise.forward.resuming.adjusting import set_position
+from barwise.forward.tickets.broker_terms import BrokerTerms
 from barwise.simulator.broker import NEVER, SimulatedBroker
 from barwise.simulator.config import BrokerConfig
+
+
+def contracts_of(config: BrokerConfig) -> set[str]:
+    """The symbols that have a multiplier."""
+    return {symbol for symbol, own in config.instruments.items() if own.multiplier != 1}
 
 
 class WholeContracts(SimulatedBroker):

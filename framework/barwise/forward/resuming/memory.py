@@ -15,7 +15,7 @@ from barwise.backtest.blend import Blend
 from barwise.backtest.sleeves import Sleeve
 from barwise.config.plugin_files import plugin_modules
 from barwise.core.errors import in_plugin
-from barwise.forward.marks import Mark, marks_of
+from barwise.forward.resuming.marks import Mark, marks_of
 from barwise.lookahead.state import differing_attributes
 from barwise.simulator.engine import Simulation
 from barwise.simulator.state import AccountState
@@ -27,7 +27,7 @@ from barwise.trading.strategy import Strategy
 PROTOCOL = 5
 TALLY, PARTS = "a blend's tally", "a blend's parts"  # stored beside the attributes
 _ORDER = ("id", "bar", "symbol", "column", "units")
-_FATE = ("filled", "reason", "tag", "reduce_only", "lifetime", "parent")
+_ORDER_STATE = ("filled", "reason", "tag", "reduce_only", "lifetime", "parent")
 
 
 class Part(TypedDict):
@@ -53,7 +53,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if not isinstance(value, Order):
             return None
         terms = [[term.value] if isinstance(term, Percent) else term for term in value.terms]
-        order = {name: getattr(value, name) for name in (*_ORDER, *_FATE)}
+        order = {name: getattr(value, name) for name in (*_ORDER, *_ORDER_STATE)}
         return order | {"kind": str(value.kind), "status": str(value.status), "terms": terms}
 
 
@@ -79,7 +79,9 @@ class _Unpickler(pickle.Unpickler):
                 key["units"],
                 OrderKind(key["kind"]),
             )
-            vars(order).update({name: key[name] for name in _FATE}, status=Status(key["status"]))
+            vars(order).update(
+                {name: key[name] for name in _ORDER_STATE}, status=Status(key["status"])
+            )
             order.terms = Terms._make(Percent(*t) if type(t) is list else t for t in key["terms"])
             self._orders[order.id] = order
         return self._orders[key["id"]]

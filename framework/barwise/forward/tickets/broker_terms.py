@@ -13,6 +13,8 @@ from barwise.trading.orders import AT_MARKET, DISTANCES, DUST, TARGET, Order, Pe
 
 # A vendor's rounded adjusted close makes the share factor wobble by about this much.
 FACTOR_NOISE = 2.5e-4
+FLOAT32_NOISE = 1e-7
+HALF_CENT = 0.005  # a smaller amount of money is rounding
 RECENT_BARS = 20
 
 
@@ -99,9 +101,7 @@ class BrokerTerms:
         prices = self._instruments.traded_prices(np.array(prices), rows, column)
         # A vendor's adjusting gives older prices decimals that were never traded.
         newest = list(dict.fromkeys(p for p in prices.T.ravel()[::-1].tolist() if p == p))[:4]
-        if newest and np.allclose(
-            np.round(newest, 2), newest, rtol=1e-7, atol=0
-        ):  # as float32 has them
+        if newest and np.allclose(np.round(newest, 2), newest, rtol=FLOAT32_NOISE, atol=0):
             return 0.01
         closes = prices[-1][~np.isnan(prices[-1])]
         for decimals in range(2, 9):

@@ -7,9 +7,9 @@ import numpy as np
 from barwise.backtest.context import BacktestContext
 from barwise.core.arrays import Floats
 from barwise.core.bars import ROLL_GAP
-from barwise.forward.broker_terms import FACTOR_NOISE, tidy
-from barwise.forward.database import BarRow, EventRow
-from barwise.forward.reconciliation import StatementBroker
+from barwise.forward.real.broker import StatementBroker
+from barwise.forward.record.database import BarRow, EventRow
+from barwise.forward.tickets.broker_terms import FACTOR_NOISE, HALF_CENT, tidy
 from barwise.simulator.events import Events
 from barwise.simulator.history import History
 from barwise.simulator.ledger import FILL, Event
@@ -57,14 +57,14 @@ def bar_rows(
 def as_reported(rows: list[BarRow], broker: StatementBroker, equity: float) -> list[BarRow]:
     """With the real costs, and without the money that nothing explains."""
     first = len(broker.bars) - len(rows)
-    costs = (broker.costs_by_bar[bar] for bar in range(first, len(broker.bars)))
+    costs = (broker.booker.costs_by_bar[bar] for bar in range(first, len(broker.bars)))
     rows = [
         row._replace(cost=cost, simulated_cost=simulated)
         for row, (cost, simulated) in zip(rows, costs, strict=True)
     ]
-    if abs(broker.unexplained) >= 0.005:
+    if abs(unexplained := broker.cash_reconciler.unexplained) >= HALF_CENT:
         base = rows[-2].equity if len(rows) > 1 else equity
-        gain = rows[-1].gain - broker.unexplained / base if base > 0 else 0.0
+        gain = rows[-1].gain - unexplained / base if base > 0 else 0.0
         rows[-1] = rows[-1]._replace(gain=gain, counted=False)
     return rows
 

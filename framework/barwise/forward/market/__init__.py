@@ -1,0 +1,1 @@
+"""Today's data beside what the accounts saw last time: closed bars, revisions and listings."""

@@ -1,0 +1,1 @@
+"""What is kept from one evening to the next, and its stored format."""
