@@ -108,8 +108,8 @@ class TrialRunner:
         except (Exception, SystemExit) as error:
             is_ours = isinstance(error, BarwiseError)
             text = str(error if is_ours else plugin_failure(f"'{job.label}' failed", error))
-            if mirror := self.registry.files.mirror:
-                text = text.replace(str(mirror), "")  # the user knows files by their own paths
+            if mirror := self.registry.files.mirror:  # the user knows files by their own paths
+                text = text.replace(str(mirror), self.run_file.folder.drive)
             return TrialResult(error=text, looks_ahead=isinstance(error, LookAheadError))
 
     @cached_property
