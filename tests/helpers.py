@@ -1,6 +1,7 @@
 """Small markets and scripted strategies for the tests."""
 
 import numpy as np
+import pandas as pd
 
 import barwise as bw
 
@@ -30,6 +31,13 @@ def make_bars(time=None, volume=None, members=None, share_factor=None, **symbols
         members=members,
         share_factor=share_factor,
     )
+
+
+def read_table(table, time=None, **options):
+    """Bars of the symbol A, from a vendor's columns."""
+    frame = pd.DataFrame(table)
+    time = weekdays(len(frame)) if time is None else time
+    return bw.Bars.from_frame(frame.set_index(time), symbol="A", **options)
 
 
 def random_walk(count, symbols=1, seed=0, volatility=0.01, drift=0.0):

@@ -1,4 +1,4 @@
-"""Auditing a whole strategy, by running it again on other futures and on awkward prices."""
+"""Auditing a whole strategy, by running it again on perturbed prices and on stress data."""
 
 import math
 import warnings
@@ -18,7 +18,8 @@ from barwise.core.calendar import show_time
 from barwise.core.errors import BarwiseError, LookAheadError, PluginError
 from barwise.lookahead.differences import first_difference
 from barwise.lookahead.outputs import computed_features
-from barwise.lookahead.outside import OutsideState, outside_data
+from barwise.lookahead.outside import OutsideState
+from barwise.lookahead.outside_data import outside_data
 from barwise.lookahead.perturbations import perturbed
 from barwise.lookahead.state import differing_attributes
 from barwise.simulator.engine import PreparedStrategy
@@ -26,7 +27,7 @@ from barwise.trading.account import OUTSIDE_WEIGHTS
 from barwise.trading.strategy import Strategy
 
 MAX_CUTS = 12
-AWKWARD_BARS = 300  # how long after its first decision a strategy must endure awkward prices
+STRESS_BARS = 300  # how long a stress test goes on after the strategy's first decision
 
 
 class Finding(NamedTuple):
@@ -61,13 +62,13 @@ class Audit:
             if finding.error:
                 return
         begins = min(self._active_bars, default=self.context.opened)
-        bars = self.context.bars.head(begins + AWKWARD_BARS)
-        for check, awkward in {
+        bars = self.context.bars.head(begins + STRESS_BARS)
+        for check, stressed in {
             "late listings": with_late_listings(bars, (begins + len(bars)) // 2),
             "gaps": with_gaps(bars),
             "flat prices": with_flat_prices(bars),
         }.items():
-            yield _finding(f"copes with {check}", self._endure, check, awkward)
+            yield _finding(f"copes with {check}", self._stress, check, stressed)
 
     def _features(self) -> None:
         self.context.prepare(self.strategy, self.name)
@@ -84,9 +85,8 @@ class Audit:
         for number, cut in enumerate(self._cuts()):
             for future in ("higher", "lower"):
                 context = self.context.on(perturbed(self.bars, cut, future))
-                if difference := self._difference(
-                    self._replay(context, cut, reuses=number > 0), cut
-                ):
+                replay = self._replay(context, cut, reuses=number > 0)
+                if difference := self._difference(replay, cut):
                     raise LookAheadError(
                         f"Strategy '{self.name}' looks ahead. With other prices after "
                         f"{self._time(cut - 1)}, {difference}. Read prices only through the "
@@ -98,7 +98,7 @@ class Audit:
             return f"it uses {source}, which may know the future, and which no other prices change"
         return None if self._active_bars else "it made no order or forecast to compare"
 
-    def _endure(self, stress: str, bars: Bars) -> None:
+    def _stress(self, stress: str, bars: Bars) -> None:
         try:
             self.context.on(bars).run(self.strategy, self.name, thorough=stress == "late listings")
         except BarwiseError as error:
@@ -130,7 +130,8 @@ class Audit:
     ) -> _Replay:
         """If it `reuses`, the real features serve up to `until`: they have passed their check."""
         # Not `context.prepare`: its recomputations would hide what features() leaves in a module.
-        strategy = context.fresh(self.strategy, self.name)
+        fresh = partial(context.fresh, self.strategy, self.name)
+        strategy = fresh()
         outside, real = OutsideState(strategy), self._real.features if reuses else None
         if real is None:
             features = computed_features(strategy, context.bars, self.name)
@@ -138,11 +139,9 @@ class Audit:
             features = {
                 n: read_only(np.concatenate([f[:until], f[until:][::-1]])) for n, f in real.items()
             }
-        unused = context.fresh(self.strategy, self.name)
+        unused = fresh()
         is_pure = not (outside.has_changed or differing_attributes(strategy, unused))
-        if outside.has_stale_cache(
-            partial(context.fresh, self.strategy, self.name), context.bars, self.name
-        ):
+        if outside.has_stale_cache(fresh, context.bars, self.name):
             outside.restore()
         simulation = context.simulation()
         recorder = Recorder(strategy, simulation)
@@ -150,9 +149,9 @@ class Audit:
         simulation.run(PreparedStrategy(recorder, self.name, features, allocator), until)
         forecasts = {}
         history = simulation.finish()
-        if said := history.forecasts:
-            some = ~np.isnan(said.prices).all(axis=1)
-            forecasts = dict(zip(said.made[some].tolist(), said.prices[some], strict=True))
+        if recorded := history.forecasts:
+            some = ~np.isnan(recorded.prices).all(axis=1)
+            forecasts = dict(zip(recorded.made[some].tolist(), recorded.prices[some], strict=True))
         return _Replay(
             recorder.decisions,
             forecasts,

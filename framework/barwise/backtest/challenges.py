@@ -14,17 +14,19 @@ from barwise.analysis.random_portfolios import RandomPortfolios
 from barwise.analysis.track import Track
 from barwise.analysis.verdict import Sturdiness, Verdict
 from barwise.backtest.baselines import Baseline
+from barwise.backtest.parallel import on_all_cores
 from barwise.backtest.progress import Progress
-from barwise.backtest.reruns import Rerunnable, Scenario, on_all_cores, quietly
+from barwise.backtest.reruns import Rerunnable, Scenario, quietly
 from barwise.backtest.result import Result
 from barwise.core.errors import BarwiseError
 from barwise.data.anomalies import without_anomalies
 from barwise.data.wording import listed
-from barwise.lookahead.outside import outside_data
+from barwise.lookahead.outside_data import outside_data
 from barwise.trading.account import OUTSIDE_WEIGHTS
 
-RERUNS = 39  # of which one may do as well, at 5%
-EARLY = 19  # enough for 5%, if none comes near
+# A Monte Carlo test: at 5%, one of 39 random markets may match the real lead, or none of 19.
+RERUNS = 39
+EARLY_RERUNS = 19  # the test ends there only if no lead comes near
 # Delayed trades meet other listings than the real ones did, and spread their risk a little less.
 RANDOM_CHOICE_MARGIN = 0.03
 
@@ -41,25 +43,25 @@ class Challenger:
 
     def __call__(self, verdict: Verdict, level: float) -> Verdict:
         found: list[Challenge] = []
-        trial = _Trial(self, verdict, level)
+        challenges = _Challenges(self, verdict, level)
         with quietly():
-            for challenge in trial.challenges():
+            for challenge in challenges.in_turn():
                 found.append(challenge)
                 if not challenge.passed:
                     return replace(verdict, challenges=tuple(found))
-            fills = trial.result.history.fills
+            fills = challenges.result.history.fills
             return replace(
                 verdict,
                 outcome="beats",
                 challenges=tuple(found),
                 is_free=not (fills["fee"].any() or fills["slippage"].any()),
-                sturdiness=trial.sturdiness(),
-                cautions=verdict.cautions + trial.cautions(),
+                sturdiness=challenges.sturdiness(),
+                cautions=verdict.cautions + challenges.cautions(),
             )
 
 
-class _Trial:
-    """Doubts are taken away first, so that the later challenges meet the lead that is left."""
+class _Challenges:
+    """Fills at the close and suspect prices go first, so the later challenges test what is left."""
 
     def __init__(self, challenger: Challenger, verdict: Verdict, level: float) -> None:
         self.account, self.baseline = challenger.account, challenger.baseline
@@ -68,7 +70,7 @@ class _Trial:
         self.seed = self.context.settings.seed
         self.scenario = Scenario(self.context.all_bars)
 
-    def challenges(self) -> Iterator[Challenge]:
+    def in_turn(self) -> Iterator[Challenge]:
         name: Name = "next_bar" if self.context.config.fill_at_close else "random_markets"
         try:
             if name == "next_bar":
@@ -93,17 +95,15 @@ class _Trial:
         yield self._random_choices()
 
     def sturdiness(self) -> Sturdiness:
-        self._tell("how sturdy it is", 0, 1)
+        self._progress("how sturdy it is", 0, 1)
         bars, trades = self.scenario.bars, self.result.round_trips
         best = without_best = None
         if len(np.unique(trades.column)) > 1:
             column = int(np.bincount(trades.column, trades.profit).argmax())
             members = np.ones(bars.shape, bool) if bars.members is None else bars.members.copy()
             members[:, column] = False
-            best, without_best = (
-                bars.symbols[column],
-                self._lead_in(Scenario(bars.replace(members=members))),
-            )
+            best = bars.symbols[column]
+            without_best = self._lead_in(Scenario(bars.replace(members=members)))
         own, rival = compared_returns(self.result.track, self.rival)
         halves = zip(np.array_split(own, 2), np.array_split(rival, 2), strict=True)
         first, second = (difference(half, self.rival.per_year) for half in halves)
@@ -130,7 +130,7 @@ class _Trial:
         return tuple(cautions)
 
     def _rerun(self, what: str) -> None:
-        self._tell(what, 0, 1)
+        self._progress(what, 0, 1)
         self.result = self.account.rerun(self.scenario)
         self.rival = self.baseline.rerun(self.scenario)
 
@@ -148,13 +148,13 @@ class _Trial:
         leads: list[float] = []
         errors: list[str] = []
         passed = False
-        self._tell("random markets", 0, RERUNS)
+        self._progress("random markets", 0, RERUNS)
         for lead in on_all_cores(markets, RERUNS, self.challenger.workers):
             if isinstance(lead, str):
                 errors.append(lead)
             leads.append(own if isinstance(lead, str) else lead)  # a failure counts against it
-            self._tell("random markets", len(leads), RERUNS)
-            level = {EARLY: self.level / 50, RERUNS: self.level}.get(len(leads))
+            self._progress("random markets", len(leads), RERUNS)
+            level = {EARLY_RERUNS: self.level / 50, RERUNS: self.level}.get(len(leads))
             passed = bool(level and stands_out(own, np.array(leads), level))
             if passed or sum(each >= own for each in leads) > 1:
                 break
@@ -191,7 +191,7 @@ class _Trial:
         except BarwiseError:
             return None
 
-    def _tell(self, what: str, done: int, total: int) -> None:
+    def _progress(self, what: str, done: int, total: int) -> None:
         self.challenger.progress(f"challenging {self.verdict.name}: {what}", done, total)
 
 

@@ -21,7 +21,7 @@ from barwise.core.arrays import AnyArray
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 from barwise.core.errors import BarwiseError, SettingError, suggest
-from barwise.lookahead.outside import outside_data
+from barwise.lookahead.outside_data import outside_data
 from barwise.trading.strategy import Strategy
 
 if TYPE_CHECKING:

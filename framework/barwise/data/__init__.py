@@ -8,7 +8,7 @@ A table passes through these steps, which `reading` puts in order:
     panel      rows become arrays, time x symbol
     unclaimed  further columns that behave like a role are refused
     stale      bars with no trade and copied opens are taken out
-    actions    splits and dividends leave the prices, as do the gaps of `rolls`
+    adjusting/ splits, dividends and roll gaps are taken out of the prices
     anomalies  what still looks wrong is named
     universe   symbols, calendar, membership, coarser bars and `joins`, for every source
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from barwise.core.arrays import Floats
-from barwise.core.bars import FIELDS, ROLL_GAP, ROLL_SHIFT, Bars
-from barwise.core.errors import DataError, SettingError
-from barwise.data.actions import Scaling, action_scaling
+from barwise.core.bars import FIELDS, Bars
+from barwise.core.errors import DataError
+from barwise.data.adjusting.total_return import adjust
+from barwise.data.adjusting.vendor_factors import add_adjusted_close
 from barwise.data.anomalies import anomaly_notes, find_anomalies
-from barwise.data.bases import add_adjusted_close
 from barwise.data.cleaning import cleaned
 from barwise.data.frequencies import refuse_mixed_frequencies, refuse_stray_bars
 from barwise.data.options import ReadOptions
@@ -22,7 +22,6 @@ from barwise.data.panel import Panel, carry_extras_to_bars, make_panel
 from barwise.data.parsing.extraction import sheet_rows
 from barwise.data.parsing.rows import Rows, merged
 from barwise.data.parsing.zones import settle_times
-from barwise.data.rolls import can_roll_by_ratio, roll_factor, roll_shift
 from barwise.data.stale import drop_copied_opens, drop_untraded_bars
 from barwise.data.tables.files import file_sheet, find_files, symbol_of
 from barwise.data.tables.names import ROLES, role_of
@@ -32,10 +31,9 @@ from barwise.data.unclaimed import (
     refuse_unclaimed_range,
     refuse_volume_in_money,
 )
-from barwise.data.universe import check_symbols, narrowed
+from barwise.data.universe import apply_universe, check_symbols
 from barwise.data.wording import MAX_NAMED, listed
 
-PRICES = FIELDS[:4]
 ADJUSTMENTS = {
     "adj_close": "adjusted close",
     "dividend": "dividends",
@@ -87,13 +85,13 @@ def _read(sheets: list[Callable[[], Sheet]], source: str, options: ReadOptions) 
     panel = make_panel(rows, notes)
     notes += _symbol_notes(panel, options.wanted or rows.symbols)
     _settle_columns(panel, options, notes)
-    share_factor = _adjust(panel, options, notes) if options.adjust else None
+    share_factor = adjust(panel, options, notes) if options.adjust else None
     used = [name for role, name in ADJUSTMENTS.items() if role in panel.fields and options.adjust]
     adjustment = f"adjusted, from the {' and '.join(used)}" if used else "as written"
     bars = _bars(panel, share_factor)
     del panel, rows  # a large table should not be held in every form at once
     bars.notes = (*notes, *anomaly_notes(find_anomalies(bars)))
-    final = narrowed(bars, options, is_selected=True)
+    final = apply_universe(bars, options, is_selected=True)
     if options.resample:
         refuse_mixed_frequencies(bars, options.stamped, options.resample)
     refuse_mixed_frequencies(final, options.stamped)
@@ -158,42 +156,6 @@ def _settle_columns(panel: Panel, options: ReadOptions, notes: list[str]) -> Non
     if "open" not in settled:
         drop_copied_opens(panel, notes)
     carry_extras_to_bars(panel)
-
-
-def _adjust(panel: Panel, options: ReadOptions, notes: list[str]) -> Floats | None:
-    """Turn the panel's prices into total-return prices. Returns the share factor."""
-    fields = panel.fields
-    prices = [fields[name] for name in PRICES if name in fields]
-    if options.roll and "roll_gap" not in fields:
-        problem = "the data has no roll gaps. Name their column, as `columns: {roll_gap: Gap}`."
-        raise SettingError(("roll",), problem)
-    scaling = action_scaling(panel, options.already_adjusted, notes)
-    if "roll_gap" in fields:
-        if "adj_close" in fields:  # which has no gaps left to take out
-            fields["roll_gap"][:, ~np.isnan(fields["adj_close"]).all(axis=0)] = 0
-        panel.extras[ROLL_GAP] = fields["roll_gap"]  # the account pays for each roll
-        if options.roll == "ratio" or (not options.roll and can_roll_by_ratio(panel)):
-            factor = roll_factor(panel)
-            scaling = Scaling(*(factor * other for other in scaling or (1, 1, 1)))
-            notes.append(
-                "Rolls were adjusted by ratio: returns and weights are right, but an order of "
-                "one unit is not one contract. To order contracts, set `roll: difference`."
-            )
-        else:
-            shift = panel.extras[ROLL_SHIFT] = roll_shift(panel)
-            for table in prices:
-                table += shift
-            notes.append(
-                "Rolls were adjusted by difference: profits and weights are right, "
-                "but percentage moves after the first roll are not."
-            )
-    if scaling is None:
-        return None
-    for table in prices:
-        table *= scaling.price
-    if "volume" in fields:
-        fields["volume"] /= scaling.volume
-    return scaling.shares if ((scaling.shares < 1) | (scaling.shares > 1)).any() else None
 
 
 def _bars(panel: Panel, share_factor: Floats | None) -> Bars:

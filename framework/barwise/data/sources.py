@@ -17,7 +17,7 @@ from barwise.core.errors import (
     suggest,
 )
 from barwise.data.options import Universe
-from barwise.data.universe import narrowed
+from barwise.data.universe import apply_universe
 
 
 class DataSource:
@@ -60,7 +60,7 @@ def load_data(section: Any, registry: Registry) -> Bars:
             f"{name}.load() returned {type(bars).__name__}, not Bars. "
             "Make them with barwise.Bars.from_frame(frame)."
         )
-    return narrowed(bars, universe)
+    return apply_universe(bars, universe)
 
 
 def _located(keys: Any, folder: Path) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from barwise.core.arrays import Floats, previous
 from barwise.core.errors import DataError
-from barwise.data.bases import CLEAR_SPLIT
+from barwise.data.adjusting.vendor_factors import CLEAR_SPLIT
 from barwise.data.panel import Panel
 from barwise.data.tables.names import plain
 

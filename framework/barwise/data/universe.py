@@ -13,7 +13,7 @@ from barwise.data.anomalies import anomaly_notes, find_anomalies, without_anomal
 from barwise.data.options import Join, Universe
 
 
-def narrowed(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:
+def apply_universe(bars: Bars, universe: Universe, is_selected: bool = False) -> Bars:
     """The bars with their symbols in order. `is_selected` says that `symbols` has been applied."""
     wanted = None if is_selected else universe.wanted
     check_symbols(wanted, bars.symbols)

@@ -1,1 +1,4 @@
-"""The check that a strategy's features use no later bar."""
+"""The look-ahead check on features. Begin with `features`, which uses all the rest.
+
+`outside_data` stands apart: it names what the check cannot see into.
+"""

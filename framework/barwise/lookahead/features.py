@@ -23,7 +23,8 @@ from barwise.lookahead.differences import differences, first_difference
 from barwise.lookahead.outputs import computed_features
 from barwise.lookahead.outside import OutsideState
 from barwise.lookahead.perturbations import FUTURES, Future, perturbed, without
-from barwise.lookahead.state import differing_attributes, private_copy, withhold
+from barwise.lookahead.state import differing_attributes, private_copy
+from barwise.lookahead.withheld import withhold
 from barwise.trading.strategy import Strategy
 
 
@@ -44,9 +45,8 @@ def checked_features(
             is_stale = outside.has_stale_cache(partial(copy.deepcopy, unused), bars, name)
             if is_stale:
                 outside.restore()
-            _Check(strategy, unused, bars, name, features, outside if is_stale else None).run(
-                thorough
-            )
+            check = _Check(strategy, unused, bars, name, features, outside if is_stale else None)
+            check.run(thorough)
     return features
 
 

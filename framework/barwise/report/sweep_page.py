@@ -100,13 +100,13 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
     sharpes = [sharpe for run in runs if (sharpe := run.metric("sharpe")) is not None]
     if len(sharpes) >= MAX_LEADERS:
         marks = {
-            "naive": condition.baseline.runs[0].metric("sharpe"),
+            "naive": condition.naive.runs[0].metric("sharpe"),
             "best by luck alone": winner.sharpe_by_luck if winner else None,
             "winner": objective.typical_run(best).metric("sharpe") if best else None,
         }
         figures.append(sharpe_spread(sharpes, marks))
     columns = list(dict.fromkeys([objective.metric, *_COLUMNS]))
-    leaders = [*nlargest(MAX_LEADERS, candidates, key=objective.of), condition.baseline]
+    leaders = [*nlargest(MAX_LEADERS, candidates, key=objective.of), condition.naive]
     return {
         "title": listed(sweep.shown(condition)),
         "figures": [embed(figure) for figure in figures],

@@ -77,7 +77,7 @@ class Dispatcher:
         runs: list[Run] = []
         for condition in self.trials.conditions.values():
             if best := self.objective.best(condition):
-                needed = filter(None, (best, condition.baseline, condition.rival))
+                needed = filter(None, (best, condition.naive, condition.baseline))
                 runs += map(self.objective.typical_run, needed)
         runs = [run for run in runs if not (run.error or self.store.has_track(run.key))]
         jobs = [Job(run.key, run.label, run.values, False, "track") for run in runs]

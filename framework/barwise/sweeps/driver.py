@@ -113,7 +113,7 @@ class _Sweeper:
             name, labels = str(keys.get("baseline", BASELINE)), keys.get("strategies") or {}
             check_baseline(name, labels, keys.get("benchmark"))
         self.inputs.find_files(self.axes)
-        firsts = self._first_sound_runs()
+        firsts = self._first_valid_runs()
         state = out / STATE / "sweep.sqlite" if out else None
         store = Store(state, self.inputs.fingerprint() if out else "")
         try:
@@ -149,7 +149,7 @@ class _Sweeper:
         """As a single run would make them. A walk forward's comparison makes its own."""
         remarks: list[str] = []
         for condition in self.trials.conditions.values():
-            if (run := condition.baseline.runs[0]).error is None:
+            if (run := condition.naive.runs[0]).error is None:
                 context = self.runner.context(run.values)
                 remarks += [*context.bars.notes, *flattering_settings(context.config)]
         return list(dict.fromkeys(remarks))
@@ -202,7 +202,7 @@ class _Sweeper:
         axis.keys = ["start", "end"]  # the ones to show
         return axis
 
-    def _first_sound_runs(self) -> list[Run]:
+    def _first_valid_runs(self) -> list[Run]:
         """Each strategy's first run that can be set up. A mistake common to all stops the sweep."""
         by_label: dict[str, list[Run]] = {}
         for run in self.trials.runs.values():
@@ -214,13 +214,13 @@ class _Sweeper:
         for label, runs in by_label.items():
             spares = (Run("", label, runs[0].values | point.values) for point in self.spare_points)
             set_up = partial(self.runner.strategy, label=label)
-            firsts.append(self._first_sound(chain(runs, spares), set_up))
+            firsts.append(self._first_valid(chain(runs, spares), set_up))
         for run in by_label[BASELINE]:  # there is one for each condition
             self.inputs.load(run.values)
-        self._first_sound(by_label[BASELINE], self.runner.context)
+        self._first_valid(by_label[BASELINE], self.runner.context)
         return firsts
 
-    def _first_sound(self, runs: Iterable[Run], set_up: Callable[[dict[str, Any]], object]) -> Run:
+    def _first_valid(self, runs: Iterable[Run], set_up: Callable[[dict[str, Any]], object]) -> Run:
         errors: list[BarwiseError] = []
         for run in runs:
             try:

@@ -52,13 +52,10 @@ class Jury:
                 every = (each for one in condition.candidates.values() for each in one.runs)
                 seeds = [each for each in set(every).difference(rivals) if took_part(each)]
                 seeds.sort(key=lambda each: each.key)
-                context, run_file = (
-                    self.runner.context(run.values),
-                    self.runner.run_file.with_values(run.values),
-                )
-                journal = self._journals[condition] = Journal(
-                    run_file, context, data_hash(context.bars)
-                )
+                context = self.runner.context(run.values)
+                run_file = self.runner.run_file.with_values(run.values)
+                journal = Journal(run_file, context, data_hash(context.bars))
+                self._journals[condition] = journal
                 baseline, judged = self._baseline(condition, run)[1], rivals or [run]
                 journal.add("sweep", self._tries(judged, baseline), self._tries(seeds, baseline))
 
@@ -96,7 +93,7 @@ class Jury:
 
     def _contest(self, condition: Condition, tried: Tried) -> Contest:
         run, runs = self._runs(condition)
-        own, naive = (self.store.track(each.key) for each in (run, condition.baseline.runs[0]))
+        own, naive = (self.store.track(each.key) for each in (run, condition.naive.runs[0]))
         baseline, track = self._baseline(condition, run)
         rivals = Rivals(
             partial(_summaries, self.store, runs), len(condition.candidates), self.is_adaptive
@@ -110,7 +107,7 @@ class Jury:
         if name in UNTRADED:
             baseline = Baseline(name, context, None)
             return baseline, baseline.untraded_track()
-        other = self.objective.typical_run(condition.rival or condition.baseline)
+        other = self.objective.typical_run(condition.baseline or condition.naive)
         return Baseline(name, context, self._account(other)), self.store.track(other.key)
 
     def _tries(self, runs: list[Run], baseline: Track) -> Iterator[Try]:
@@ -142,8 +139,7 @@ def _winner(shown: dict[str, Any], condition: Condition, objective: Objective) -
         if all(run.error for each in condition.candidates.values() for run in each.runs):
             why = "every trial failed"
         return Winner(shown, tried, no_verdict=why)
-    baseline = condition.baseline.runs[0]
-    others = filter(None, (condition.baseline, condition.rival))
+    others = filter(None, (condition.naive, condition.baseline))
     failed = [each.label for each in others if objective.typical_run(each).error]
     scores = [s for each in best.runs if (s := each.metric(objective.metric)) is not None]
     return Winner(
@@ -153,7 +149,7 @@ def _winner(shown: dict[str, Any], condition: Condition, objective: Objective) -
         parameters=best.parameters,
         values=best.values,
         metrics=objective.typical_run(best).metrics,
-        naive_metrics=baseline.metrics,
+        naive_metrics=condition.naive.runs[0].metrics,
         seeds=len(best.runs),
         seed_range=(min(scores), median(scores), max(scores)),
         no_verdict=f"{failed[0]}'s run failed" if failed else None,
@@ -161,6 +157,7 @@ def _winner(shown: dict[str, Any], condition: Condition, objective: Objective) -
 
 
 def _deflated(winner: Winner, run: Run, rivals: list[Run], store: Store) -> Winner:
+    """With the deflated Sharpe ratio and the probability of backtest overfitting."""
     groups = np.concatenate([chunk.grouped() for chunk in _summaries(store, rivals)])
     (own,) = _summaries(store, [run])
     # Per bar, with the sample deviation, as the metric has it.

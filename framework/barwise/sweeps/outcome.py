@@ -77,7 +77,7 @@ class Sweep:
             (candidate, self.shown(condition) | self.told_apart(candidate))
             for condition in self.tried.conditions.values()
             for candidate in filter(
-                None, (*condition.candidates.values(), condition.rival, condition.baseline)
+                None, (*condition.candidates.values(), condition.baseline, condition.naive)
             )
         ]
         candidates = [candidate for candidate, _ in rows]

@@ -18,7 +18,7 @@ from barwise.sweeps.trial_runner import Job, TrialResult, TrialRunner
 MAX_BATCH = 128
 # With less work than this in sight, starting processes costs more than they save.
 WORTH_WORKERS_SECONDS = 2.0
-TELLING_SECONDS = 0.4  # until then, the first job's imports pass for the pace of all
+MIN_TIMING_SECONDS = 0.4  # a shorter timing is mostly the first job's imports
 
 Results = list[tuple[Job, TrialResult]]
 
@@ -42,7 +42,7 @@ class Pool:
         self._is_eager = bool(self.workers or self.cluster or self.is_resumed or self.time_limit)
         self._stack = ExitStack()
         self._submit: Submit | None = None
-        self._width: Callable[[], int] = lambda: 1
+        self._worker_count: Callable[[], int] = lambda: 1
         self._batch = 1
         self._begun, self._finished = time.monotonic(), 0
 
@@ -54,9 +54,13 @@ class Pool:
             batch = self._take(queue)
             yield self._matched(batch, self.runner.run(batch), queue)
         while queue or running:
-            if queue and not self._submit and (self._is_eager or self._pays(len(queue))):
+            if (
+                queue
+                and not self._submit
+                and (self._is_eager or self._is_worth_workers(len(queue)))
+            ):
                 self._spawn(len(queue))
-            while queue and len(running) < self._width():
+            while queue and len(running) < self._worker_count():
                 batch = self._take(queue)
                 running[self._start(batch)] = batch
             wait(running, timeout=0.1, return_when=FIRST_COMPLETED)
@@ -75,10 +79,10 @@ class Pool:
     def _payload(self) -> WorkerPayload:
         return WorkerPayload(self.inputs)
 
-    def _pays(self, waiting: int) -> bool:
+    def _is_worth_workers(self, waiting: int) -> bool:
         spent = time.monotonic() - self._begun
         ahead = spent / max(self._finished, 1) * waiting
-        return spent > TELLING_SECONDS and max(spent, ahead) > WORTH_WORKERS_SECONDS
+        return spent > MIN_TIMING_SECONDS and max(spent, ahead) > WORTH_WORKERS_SECONDS
 
     def _spawn(self, waiting: int) -> None:
         from joblib import cpu_count
@@ -87,9 +91,9 @@ class Pool:
         if self.cluster:
             executor = cluster_executor(self._payload, self.workers, self.cluster)
         else:  # a search brings further jobs, a few at a time
-            count = min(self.workers or cpu_count(), max(waiting, self._width(), 8))
+            count = min(self.workers or cpu_count(), max(waiting, self._worker_count(), 8))
             executor = local_executor(self._payload, count)
-        self._submit, self._width = self._stack.enter_context(executor)
+        self._submit, self._worker_count = self._stack.enter_context(executor)
         if self._outcome(probe := self._start([])) is None:
             cause = "cancelled" if probe.cancelled() else repr(probe.exception())
             raise BarwiseError(
@@ -140,7 +144,7 @@ class Pool:
             yield [(job, results[0])]
 
     def _take(self, queue: deque[Job]) -> list[Job]:
-        size = min(self._batch, MAX_BATCH, -(-len(queue) // self._width()))
+        size = min(self._batch, MAX_BATCH, -(-len(queue) // self._worker_count()))
         return [queue.popleft() for _ in range(size)]
 
     def _matched(self, batch: list[Job], results: list[TrialResult], queue: deque[Job]) -> Results:

@@ -1,7 +1,7 @@
-"""Who is who in a sweep.
+"""Trials, runs, candidates and conditions.
 
 A trial is the run file with one point's values. It needs a run of each of its strategies, and
-trials share the runs that they have in common, such as the baseline's. Runs that differ only in
+trials share the runs that they have in common, such as naive's. Runs that differ only in
 their seeds are repeats of one candidate. Candidates are rivals if they share a condition: the
 same data, dates, costs and account.
 """
@@ -101,9 +101,9 @@ class Candidate:
 @dataclass(slots=True, eq=False)
 class Condition:
     point: Point
-    baseline: Candidate
+    naive: Candidate
     candidates: dict[str, Candidate] = field(default_factory=dict)
-    rival: Candidate | None = None  # the strategy that `baseline` names, which is no candidate
+    baseline: Candidate | None = None  # if the run file names a strategy, which is then no rival
 
     @property
     def values(self) -> dict[str, Any]:
@@ -113,7 +113,7 @@ class Condition:
 
 @dataclass(slots=True, eq=False)
 class Trial:
-    """`runs` and `candidates` go in step, a pair for each strategy, with the baseline last."""
+    """`runs` and `candidates` go in step, a pair for each strategy, with naive last."""
 
     point: Point
     runs: list[Run]
@@ -145,10 +145,10 @@ class Trials:
             condition_key = fingerprint([shared, specs.get(BASELINE) or {}])
             self._condition_keys[swept] = condition_key
         if condition_key not in self.conditions:
-            # The baseline draws no random numbers, so one run serves every seed.
+            # Naive draws no random numbers, so one run serves every seed.
             run = self.runs[condition_key] = Run(condition_key, BASELINE, point.values)
-            baseline = Candidate(BASELINE, BASELINE, point, [run])
-            self.conditions[condition_key] = Condition(point, baseline)
+            naive = Candidate(BASELINE, BASELINE, point, [run])
+            self.conditions[condition_key] = Condition(point, naive)
         condition = self.conditions[condition_key]
 
         trial = Trial(point, [], [])
@@ -158,7 +158,7 @@ class Trials:
             spec = dict(sorted((spec or {}).items()))
             key = fingerprint([label, _without_seeds(spec)], sort=False)
             if label == keys.get("baseline"):
-                candidate = condition.rival = condition.rival or Candidate(key, label, point)
+                candidate = condition.baseline = condition.baseline or Candidate(key, label, point)
                 if candidate.key != key:
                     problem = f"'{label}' is the baseline, so it cannot be swept. Sweep a copy."
                     raise SettingError(("sweep",), problem)
@@ -170,8 +170,8 @@ class Trials:
                 candidate.runs.append(self.runs[key])
             trial.runs.append(self.runs[key])
             trial.candidates.append(candidate)
-        trial.runs.append(condition.baseline.runs[0])
-        trial.candidates.append(condition.baseline)
+        trial.runs.append(condition.naive.runs[0])
+        trial.candidates.append(condition.naive)
         self.all.append(trial)
         return trial
 

@@ -68,17 +68,15 @@ def walk(
     runner: TrialRunner, folds: list[Fold], choices: list[Candidate | None], progress: Progress
 ) -> Walk:
     start = moments(runner.context({"benchmark": None}).bars, [folds[0].first])[0]
-    context, rival = (
-        runner.context({"start": start}),
-        runner.run_file.keys.get("baseline", BASELINE),
-    )
+    context = runner.context({"start": start})
+    baseline = runner.run_file.keys.get("baseline", BASELINE)
     strategies = {each.label: runner.strategy(each.values, each.label) for each in choices if each}
     label = next(iter(strategies)) if len(strategies) == 1 else "walk_forward"
     first = next(iter(strategies.values()), _Handover())
     account = _WalkForward(replace(runner), folds, choices, label, context, first)
     result, rows = _walked(account.runner, account, context, progress)
     results = {label: result}
-    for other in dict.fromkeys([BASELINE] if rival in UNTRADED else [rival, BASELINE]):
+    for other in dict.fromkeys([BASELINE] if baseline in UNTRADED else [baseline, BASELINE]):
         strategies[other] = runner.strategy({}, other)
         results[other] = context.run(strategies[other], other)
     plan = Plan(runner.run_file, context, strategies)

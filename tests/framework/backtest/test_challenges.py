@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import barwise as bw
-from barwise.backtest import reruns
+from barwise.backtest import parallel
 from helpers import random_walk, weekdays
 
 FEE = {"commission": {"rate": 0.0001}}
@@ -202,7 +202,7 @@ def test_workers_give_the_same_verdict(monkeypatch, tmp_path):
     }
     monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     alone = bw.run(keys).verdicts["mine"]
-    monkeypatch.setattr(reruns, "WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr(parallel, "WORTH_WORKERS_SECONDS", 0)
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     assert bw.run(keys).verdicts["mine"].challenges == alone.challenges
     assert len(list(tmp_path.glob("*.pid"))) > 1

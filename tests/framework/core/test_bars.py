@@ -5,7 +5,7 @@ import numpy as np
 import barwise as bw
 from barwise.backtest.provenance import data_hash
 from barwise.data.options import Universe
-from barwise.data.universe import narrowed
+from barwise.data.universe import apply_universe
 
 DAYS = ["2024-01-02", "2024-01-03", "2024-01-04"]
 OPENED = [[True, False], [False, True], [True, False]]
@@ -30,7 +30,7 @@ def test_copies_know_which_bars_have_opens():
     assert bars.replace(notes=["x"]).opened.tolist() == OPENED
     assert pickle.loads(pickle.dumps(bars)).opened.tolist() == OPENED
     assert bars.head(2).opened.tolist() == OPENED[:2]
-    assert narrowed(bars, Universe(symbols="B")).opened.tolist() == [[False], [True]]
+    assert apply_universe(bars, Universe(symbols="B")).opened.tolist() == [[False], [True]]
 
 
 def test_one_missing_open_changes_the_hash():

@@ -1,23 +1,19 @@
 """Splits, dividends and rolls never look like moves, and are applied once."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from pytest import approx
 
 import barwise as bw
-from helpers import fills, order, play, target, weekdays
+from helpers import fills, order, play, read_table, target
 
 NAN = np.nan
 
 
-def bars_of(columns, **options):
-    frame = pd.DataFrame(columns)
-    return bw.Bars.from_frame(frame.set_index(weekdays(len(frame))), symbol="A", **options)
-
-
 def test_a_split_changes_neither_equity_nor_averages_and_fires_no_stop():
-    bars = bars_of({"Close": [100, 100, 50, 50], "Split": [1, 1, 2, 1], "Volume": [5, 5, 10, 10]})
+    bars = read_table(
+        {"Close": [100, 100, 50, 50], "Split": [1, 1, 2, 1], "Volume": [5, 5, 10, 10]}
+    )
     result = play(bars, order("A", 10, stop_loss=90), cash=1000)
     assert result.equity.tolist() == [1000] * 4
     assert fills(result) == [(1, 10, 100)]
@@ -30,33 +26,33 @@ def test_a_split_changes_neither_equity_nor_averages_and_fires_no_stop():
 @pytest.mark.parametrize("adjusted", [{}, {"Adj Close": [98, 98, 98]}])
 @pytest.mark.parametrize("units", [10, -10])
 def test_a_dividend_is_earned_by_a_long_and_paid_by_a_short_once(adjusted, units):
-    bars = bars_of({"Close": [100, 100, 98], "Dividend": [0, 0, 2]} | adjusted)
+    bars = read_table({"Close": [100, 100, 98], "Dividend": [0, 0, 2]} | adjusted)
     assert play(bars, order("A", units), cash=1000).equity.tolist() == approx([1000] * 3)
 
 
 def test_the_whole_bar_is_scaled_to_the_adjusted_close():
     columns = {"Open": [99, 50], "High": [104, 52], "Low": [98, 49], "Close": [102, 51]}
     columns["Adj Close"] = [51, 51]
-    assert bars_of(columns).to_frame().iloc[1, 2:6].tolist() == [100, 104, 98, 102]
-    plain = bars_of(columns, adjust=False)
+    assert read_table(columns).to_frame().iloc[1, 2:6].tolist() == [100, 104, 98, 102]
+    plain = read_table(columns, adjust=False)
     assert (plain.close[1, 0], plain.share_factor, plain.extras) == (51, None, {})
 
 
 def test_fees_and_lots_use_shares_as_traded():
-    bars = bars_of({"Close": [100, 25, 25], "Adj Close": [25, 25, 25]})
+    bars = read_table({"Close": [100, 25, 25], "Adj Close": [25, 25, 25]})
     result = play(bars, order("A", 2.6), lot=1, commission={"per_unit": 1})  # 10.4 shares at 25
     assert result.metrics["fees"] == 10
 
 
 def test_no_earlier_price_reveals_a_later_action():
     columns = {"Close": [100, 98, 49, 48], "Dividend": [0, 2, 0, 1], "Split": [1, 1, 2, 1]}
-    early = bars_of({name: values[:2] for name, values in columns.items()})
-    assert bars_of(columns).close[:2].tolist() == early.close.tolist()
+    early = read_table({name: values[:2] for name, values in columns.items()})
+    assert read_table(columns).close[:2].tolist() == early.close.tolist()
 
 
 def test_an_adjusted_close_reveals_no_later_split():
-    before = bars_of({"Close": [100, 110], "Adj Close": [100, 110]})
-    after = bars_of({"Close": [100, 110, 11], "Adj Close": [10, 11, 11]})
+    before = read_table({"Close": [100, 110], "Adj Close": [100, 110]})
+    after = read_table({"Close": [100, 110, 11], "Adj Close": [10, 11, 11]})
     assert after.close[:, 0] == approx([*before.close[:, 0], 110])
     assert after.share_factor[:, 0] == approx([1, 1, 10])
 
@@ -74,20 +70,20 @@ def test_raw_prices_with_actions_match_a_shareholder_who_reinvests():
         wealth.append(shares * price)
     raw = {"Close": close, "Ex-Dividend": dividend, "Split Ratio": split}
     for columns in (raw, raw | {"Adj. Close": np.array(wealth) / shares}):
-        bars = bars_of(columns)
+        bars = read_table(columns)
         assert bars.close[:, 0] / bars.close[0, 0] == approx(np.array(wealth) / wealth[0])
         assert (bars.close / bars.share_factor)[:, 0] == approx(close)
 
 
 @pytest.mark.parametrize("split", ["2:1", "2/1", "2-for-1", "2", "0.5"])
 def test_spellings_of_a_split(split):
-    assert bars_of({"Close": [100, 50], "Split": ["", split]}).close.tolist() == [[100], [100]]
+    assert read_table({"Close": [100, 50], "Split": ["", split]}).close.tolist() == [[100], [100]]
 
 
 @pytest.mark.parametrize("adjusted", [{}, {"Adj Close": [49, 49, 49]}])
 def test_closes_that_are_already_split_adjusted(adjusted):
     actions = {"Dividends": [0, 0, 1], "Stock Splits": [0, 2, 0]}
-    bars = bars_of({"Close": [50, 50, 49], "Volume": 1000} | actions | adjusted)
+    bars = read_table({"Close": [50, 50, 49], "Volume": 1000} | actions | adjusted)
     assert bars.close[:, 0] / bars.close[0, 0] == approx([1, 1, 1])
     assert (bars.close / bars.share_factor)[:, 0] == approx([100, 50, 49])
     assert (bars.close * bars.volume)[:, 0] == approx([50_000, 50_000, 49_000])
@@ -97,19 +93,21 @@ def test_closes_that_are_already_split_adjusted(adjusted):
 def test_closes_that_yfinance_has_adjusted_for_everything():
     closes = [49.01234, 48.20456, 49.0]
     columns = {"Close": closes, "Dividends": [0, 1, 0], "Stock Splits": [0, 0, 0]}
-    bars = bars_of(columns)
+    bars = read_table(columns)
     assert bars.close[:, 0].tolist() == closes
     assert "already adjusted for splits and dividends" in bars.notes[0]
-    assert bars_of(columns, already_adjusted="splits").close[1, 0] == approx(49.20456)
+    assert read_table(columns, already_adjusted="splits").close[1, 0] == approx(49.20456)
 
 
 def test_adjusted_prices_alone_are_not_adjusted_again():
-    bars = bars_of({"adjOpen": [97, 97], "adjClose": [98, 98], "divCash": [0, 2]})
+    bars = read_table({"adjOpen": [97, 97], "adjClose": [98, 98], "divCash": [0, 2]})
     assert (bars.open.tolist(), bars.close.tolist()) == ([[97], [97]], [[98], [98]])
 
 
 def test_actions_before_the_first_price_or_on_a_day_without_one():
-    bars = bars_of({"Close": [NAN, 100, NAN, 49], "Dividend": [5, 3, 1, 0], "Split": [3, 1, 2, 1]})
+    bars = read_table(
+        {"Close": [NAN, 100, NAN, 49], "Dividend": [5, 3, 1, 0], "Split": [3, 1, 2, 1]}
+    )
     assert bars.close[:, 0] == approx([100, 100])
 
 
@@ -123,22 +121,22 @@ def test_each_file_of_a_folder_is_adjusted_in_its_own_way(tmp_path):
 @pytest.mark.parametrize("volume_before", [1000, 2000], ids=["as traded", "split-adjusted"])
 def test_volume_is_in_the_units_of_the_prices(volume_before):
     volume = [volume_before] * 20 + [2000] * 20
-    bars = bars_of({"Close": [100] * 20 + [50] * 20, "Adj Close": 40, "Volume": volume})
+    bars = read_table({"Close": [100] * 20 + [50] * 20, "Adj Close": 40, "Volume": volume})
     assert (bars.close * bars.volume)[:, 0] == approx([100_000] * 40)
 
 
 def test_gaps_and_rounding_in_the_adjusted_close_are_noted():
-    bars = bars_of({"Close": [10, 11, 12], "Adj Close": [5, NAN, 6]})
+    bars = read_table({"Close": [10, 11, 12], "Adj Close": [5, NAN, 6]})
     assert bars.close[1, 0] == 11
     assert "no adjusted close" in bars.notes[0]
-    assert "up to 20% a bar" in bars_of({"Close": [10, 11], "Adj Close": [0.05, 0.06]}).notes[0]
-    assert not bars_of({"Close": [10, 11], "Adj Close": [0.0512, 0.0563]}).notes
+    assert "up to 20% a bar" in read_table({"Close": [10, 11], "Adj Close": [0.05, 0.06]}).notes[0]
+    assert not read_table({"Close": [10, 11], "Adj Close": [0.0512, 0.0563]}).notes
 
 
 @pytest.mark.parametrize("column", ["Adj Close", "Dividend", "Split"])
 def test_negative_adjustments_are_refused(column):
     with pytest.raises(bw.DataError, match="row 1"):
-        bars_of({"Close": [10, 10], column: [1, -1]})
+        read_table({"Close": [10, 10], column: [1, -1]})
 
 
 # The old contract goes 100, 102, 103. The new one is 5 dearer, and goes on from 108 to 110.
@@ -146,7 +144,7 @@ SPLICED = {"Close": [100, 102, 108, 110], "RollGap": [0, 0, 5, 0], "BackAdj Clos
 
 
 def test_rolls_by_difference_keep_the_profit_of_a_contract():
-    bars = bars_of(SPLICED, roll="difference")
+    bars = read_table(SPLICED, roll="difference")
     assert bars.close[:, 0].tolist() == [100, 102, 103, 105]  # no level tells of a later roll
     assert (bars.close - bars["roll_shift"])[:, 0].tolist() == SPLICED["Close"]
     future = {"A": {"multiplier": 25, "margin": 0.1}}
@@ -156,7 +154,7 @@ def test_rolls_by_difference_keep_the_profit_of_a_contract():
 
 @pytest.mark.parametrize("roll", ["difference", "ratio"])
 def test_a_spliced_future_is_sized_as_traded_and_pays_for_its_roll(roll):
-    bars = bars_of(SPLICED, roll=roll)
+    bars = read_table(SPLICED, roll=roll)
     settings = {"instruments": {"A": {"multiplier": 10, "margin": 0.1}}, "fill": "close"}
     late = play(bars, None, None, target(A=1), cash=10_800, **settings)
     assert late.fills[["units", "price"]].values.tolist() == [approx([10, 108])]
@@ -165,12 +163,12 @@ def test_a_spliced_future_is_sized_as_traded_and_pays_for_its_roll(roll):
 
 
 def test_a_coarser_bar_keeps_a_roll_that_fell_within_it():
-    bars = bars_of(SPLICED, roll="difference").resample("yearly")
+    bars = read_table(SPLICED, roll="difference").resample("yearly")
     assert (bars.totals("roll_gap").item(), bars["roll_shift"].item()) == (5, -5)
 
 
 def test_rolls_by_ratio_keep_returns_and_are_the_default():
-    bars = bars_of(SPLICED)
+    bars = read_table(SPLICED)
     assert bars.close[:, 0] == approx([100, 102, 103, 103 * 110 / 108])
     assert (bars.close / bars.share_factor)[:, 0] == approx(SPLICED["Close"])
     assert "one unit is not one contract" in bars.notes[0]
@@ -178,8 +176,8 @@ def test_rolls_by_ratio_keep_returns_and_are_the_default():
 
 def test_futures_that_go_negative_roll_by_difference():
     columns = {"Close": [10, -5, 0, 20], "RollGap": [0, 0, 0, 15]}
-    assert bars_of(columns).close[:, 0].tolist() == [10, -5, 0, 5]
+    assert read_table(columns).close[:, 0].tolist() == [10, -5, 0, 5]
     with pytest.raises(bw.DataError, match=r"row 1: .*roll: difference"):
-        bars_of(columns, roll="ratio")
+        read_table(columns, roll="ratio")
     with pytest.raises(bw.SettingError, match="no roll gaps"):
-        bars_of({"Close": [10]}, roll="ratio")
+        read_table({"Close": [10]}, roll="ratio")

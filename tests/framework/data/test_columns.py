@@ -8,7 +8,7 @@ from pytest import approx
 import barwise as bw
 from barwise.data.options import ReadOptions
 from barwise.data.reading import read_frame
-from helpers import random_walk, weekdays
+from helpers import random_walk, read_table, weekdays
 
 NAN = np.nan
 # A dividend of 1 on the third day, and a 2-for-1 split on the fifth.
@@ -23,11 +23,6 @@ COLUMNS = {
 }
 
 
-def bars_of(table, **options):
-    frame = pd.DataFrame(table)
-    return bw.Bars.from_frame(frame.set_index(weekdays(len(frame))), symbol="A", **options)
-
-
 @pytest.mark.parametrize(
     ("name", "values"),
     [
@@ -39,7 +34,7 @@ def bars_of(table, **options):
     ],
 )
 def test_known_columns_that_tell_of_actions_are_used(name, values):
-    bars = bars_of({"Close": CLOSE, name: values})
+    bars = read_table({"Close": CLOSE, name: values})
     assert bars.close[:, 0] == approx(TOTAL)
     assert bars.close[:, 0] / bars.share_factor[:, 0] == approx(CLOSE)
     assert (name in bars.extras) == (name in ("pre_close", "RET"))
@@ -49,14 +44,14 @@ def test_known_columns_that_tell_of_actions_are_used(name, values):
 def test_unknown_columns_that_tell_of_actions_are_refused_with_remedies_that_work(role):
     table = {"Close": CLOSE, "X": COLUMNS[role]}
     with pytest.raises(bw.DataError, match=f"columns: {{{role}: X}}.*{{{role}: null}}"):
-        bars_of(table)
-    assert bars_of(table, columns={role: "X"}).close[:, 0] == approx(TOTAL)
-    assert bars_of(table, columns={role: None}).close[:, 0].tolist() == CLOSE
+        read_table(table)
+    assert read_table(table, columns={role: "X"}).close[:, 0] == approx(TOTAL)
+    assert read_table(table, columns={role: None}).close[:, 0].tolist() == CLOSE
 
 
 def test_an_unknown_adjusted_close_is_found_by_its_dividends_alone():
     with pytest.raises(bw.DataError, match="adj_close: Ajustado"):
-        bars_of({"Close": [100, 101, 100, 102, 103], "Ajustado": [99, 99.99, 100, 102, 103]})
+        read_table({"Close": [100, 101, 100, 102, 103], "Ajustado": [99, 99.99, 100, 102, 103]})
 
 
 def test_columns_without_a_header_are_judged_too(read):
@@ -69,11 +64,11 @@ def test_columns_without_a_header_are_judged_too(read):
 
 def test_a_factor_beside_adjusted_closes_is_refused():
     with pytest.raises(bw.DataError, match=r"row 4.*adj_factor: null"):
-        bars_of({"Close": TOTAL, "adj_factor": FACTOR})
+        read_table({"Close": TOTAL, "adj_factor": FACTOR})
 
 
 def test_an_unadjusted_close_gives_the_shares_as_traded():
-    bars = bars_of({"close": COLUMNS["adj_close"], "closeunadj": CLOSE})
+    bars = read_table({"close": COLUMNS["adj_close"], "closeunadj": CLOSE})
     assert bars.close[:, 0] == approx(TOTAL)
     assert bars.share_factor[:, 0] == approx(FACTOR)
 
@@ -94,7 +89,7 @@ def test_columns_that_only_resemble_a_role_change_nothing():
         "Yearly low": series.expanding().min(),
         "Mean": series.rolling(5).mean(),
     }
-    bars = bars_of(table)
+    bars = read_table(table)
     assert bars.close[:, 0].tolist() == close.tolist()
     assert len(bars.extras) == 9
 
@@ -113,30 +108,30 @@ def test_a_ticker_that_passes_to_another_firm(read):
 def test_a_range_under_other_names():
     table = {"Close": [100, 100, 101, 110], "top": [101, 101, 102, 111], "floor": [99, 99, 90, 101]}
     with pytest.raises(bw.DataError, match="high: top, low: floor"):
-        bars_of(table)
-    assert bars_of(table, columns={"high": "top", "low": "floor"}).low[2, 0] == 90
-    assert bars_of(table, columns={"high": None, "low": None})["floor"][2, 0] == 90
+        read_table(table)
+    assert read_table(table, columns={"high": "top", "low": "floor"}).low[2, 0] == 90
+    assert read_table(table, columns={"high": None, "low": None})["floor"][2, 0] == 90
 
 
 @pytest.mark.parametrize(
     "volume", [{"Volume (USD)": 500}, {"total_volume": 500, "market_cap": 1e6}, {"Volume": 2}]
 )
 def test_volume_is_in_units(volume):
-    assert bars_of({"price": [250, 250]} | volume).volume[:, 0].tolist() == [2, 2]
+    assert read_table({"price": [250, 250]} | volume).volume[:, 0].tolist() == [2, 2]
 
 
 def test_a_volume_worth_more_than_the_market_cap():
     table = {"Close": [250, 250], "Volume": 500, "Market Cap": 10_000}
     with pytest.raises(bw.DataError, match="money_volume: Volume"):
-        bars_of(table)
-    assert bars_of(table, columns={"money_volume": "Volume"}).volume[0, 0] == 2
-    assert bars_of(table, columns={"volume": "Volume"}).volume[0, 0] == 500
+        read_table(table)
+    assert read_table(table, columns={"money_volume": "Volume"}).volume[0, 0] == 2
+    assert read_table(table, columns={"volume": "Volume"}).volume[0, 0] == 500
 
 
 def test_a_volume_is_not_taken_for_a_symbol():
     volume = np.random.default_rng(0).lognormal(13, 0.4, 60).round()
     with pytest.raises(bw.DataError, match="'Hacim' moves like a volume"):
-        bars_of({"Fiyat": random_walk(60).close[:, 0], "Hacim": volume})
+        read_table({"Fiyat": random_walk(60).close[:, 0], "Hacim": volume})
 
 
 def test_chinese_headers_beside_large_numbers(read):

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from barwise.cli import app
 from barwise.forward.signals import signals
+from evenings import lines
 
 BRACKET = "if bar == 0: account.order('A', 10, stop_loss=90, take_profit=120)\n"
 FUTURE = {"A": {"multiplier": 100, "margin": 0.1, "tick": 0.05}}
@@ -14,10 +15,6 @@ FUTURE = {"A": {"multiplier": 100, "margin": 0.1, "tick": 0.05}}
 
 def mine(run_file, now=None):
     return signals(run_file, now and np.datetime64(now))["strategies"]["mine"]
-
-
-def lines(account, *keys):
-    return [tuple(o.get(key) for key in ("action", "units", *keys)) for o in account["orders"]]
 
 
 @pytest.mark.parametrize(("silent", "held"), [(1, True), (9, True), (10, False)])

@@ -6,7 +6,7 @@ import pytest
 
 import barwise as bw
 from barwise.data.options import Universe
-from barwise.data.universe import narrowed
+from barwise.data.universe import apply_universe
 from barwise.lookahead.perturbations import perturbed
 from helpers import fills, make_bars, order, play, target, weekdays
 
@@ -247,7 +247,7 @@ def test_without_opens_a_limit_gains_nothing_from_a_better_close():
     "copied",
     [
         lambda bars: pickle.loads(pickle.dumps(bars)),  # as for a sweep's worker
-        lambda bars: narrowed(bars, Universe(symbols=["A"])),
+        lambda bars: apply_universe(bars, Universe(symbols=["A"])),
         lambda bars: perturbed(bars, 2, "higher"),
     ],
 )

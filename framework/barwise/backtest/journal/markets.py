@@ -1,7 +1,7 @@
 """Telling whether two sets of bars are the same market, from a few of their returns.
 
-Returns outlast a new name, a new adjustment, added days and dropped symbols, as no hash does.
-Those of whole days, weeks and months also outlast coarser bars and another vendor's clock.
+Unlike a hash, returns stay the same when symbols are renamed or dropped, prices are adjusted anew
+or days are added. Daily, weekly and monthly ones also match coarser bars, or another time zone's.
 """
 
 from collections.abc import Sequence

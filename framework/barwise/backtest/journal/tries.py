@@ -30,7 +30,7 @@ Kind = Literal["run", "sweep", "reveal", "signals", "factors"]
 
 
 class Try(NamedTuple):
-    """`leads` are each slice's part in its lead over its baseline."""
+    """`leads` has what each slice of time adds to its lead over its baseline."""
 
     label: str
     plugin: type
@@ -90,7 +90,10 @@ class Journal:
         )
 
     def looks_at_holdout(self, is_revealed: bool) -> Counter[str]:
-        """How many commands of each kind have seen some of it. It is this window, or follows it."""
+        """How many commands of each kind have seen some of the hold-out.
+
+        If it `is_revealed`, it is the scored bars. Otherwise it follows them.
+        """
         looks: Counter[str] = Counter()
         if self._problem or not (is_revealed or self.settings["holdout"]):
             return looks
@@ -137,26 +140,12 @@ class Journal:
             source, given = source_of(plugin), json.dumps(parameters)
             sources[source.sha256] = source.files
             # Tries count as one if they earned the same, whatever their labels and comments.
-            summary, name = (
-                leads.astype(np.float16).tobytes(),
-                f"{plugin.__module__}:{plugin.__qualname__}",
-            )
+            summary = leads.astype(np.float16).tobytes()
             digests.add(digest := _digest(self.edges.tobytes(), summary))
             identity = _digest(digest, json.dumps([label, source.sha256, given, settings]).encode())
-            database.execute(
-                "INSERT OR IGNORE INTO tries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    identity,
-                    run,
-                    label,
-                    name,
-                    given,
-                    source.sha256,
-                    to_json(metrics).decode(),
-                    digest,
-                    summary,
-                ),
-            )
+            name, figures = f"{plugin.__module__}:{plugin.__qualname__}", to_json(metrics).decode()
+            row = identity, run, label, name, given, source.sha256, figures, digest, summary
+            database.execute(f"INSERT OR IGNORE INTO tries VALUES (NULL{', ?' * 9})", row)
         rows = [(code, json.dumps(files)) for code, files in sources.items()]
         database.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", rows)
         return digests
@@ -195,9 +184,8 @@ def _resliced(values: AnyArray, edges: AnyArray, wanted: AnyArray) -> AnyArray:
     places = np.interp(wanted, edges, np.arange(len(edges)))
     whole = np.minimum(places.astype(int), len(edges) - 2)
     values = values.astype(np.float32)
-    so_far = values.cumsum(axis=1)[:, whole] - values[:, whole] * (whole + 1 - places).astype(
-        np.float32
-    )
+    rest = (whole + 1 - places).astype(np.float32)  # of the slice that each wanted edge cuts
+    so_far = values.cumsum(axis=1)[:, whole] - values[:, whole] * rest
     resliced: AnyArray = np.diff(so_far, axis=1)
     return resliced
 

@@ -230,9 +230,8 @@ def _split_joined(headers: list[str], columns: list[int]) -> tuple[list[str], li
         found = {c: re.fullmatch(pattern, headers[c], re.IGNORECASE) for c in columns}
         if found and all(found.values()) and not any(role_of(headers[c]) for c in columns):
             parts = [found.get(column) for column in range(len(headers))]
-            return [p["field"] if p else "" for p in parts], [
-                p["symbol"] if p else "" for p in parts
-            ]
+            fields, symbols = ([p[key] if p else "" for p in parts] for key in ("field", "symbol"))
+            return fields, symbols
     return None
 
 

@@ -63,7 +63,7 @@ def read_splits(sheet: Sheet, column: int, numbers: Numbers) -> Numbers:
 def _decimal_mark(sheet: Sheet, written: dict[int, Spellings]) -> str:
     """The mark under which more cells are numbers. 1,234 is one under either."""
     has_commas = any(flags(pc.match_substring(each.texts, ",")).any() for each in written.values())
-    # With no comma anywhere, 1.234 is in doubt only in the semicolon files of decimal-comma lands.
+    # With no comma anywhere, 1.234 is in doubt only in a file with semicolons between cells.
     if not has_commas and sheet.separator != ";":
         return "."
     votes, doubt = 0, None

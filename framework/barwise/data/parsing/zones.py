@@ -40,7 +40,7 @@ def settle_times(
     if not is_unsure and _is_daily(rows, days):
         if offset is not None and not timezone:
             _check_utc_dates(rows, offset, notes)
-        if (is_eve := _are_eves(rows, days, local - days)).any():
+        if (is_eve := _open_next_day(rows, days, local - days)).any():
             what = "Daily bars stamped on the evenings of Sunday to Thursday were dated a day later"
             notes.append(counted(what, rows, is_eve))
             days[is_eve] += DAY
@@ -106,7 +106,7 @@ def _is_daily(rows: Rows, days: Times) -> bool:
     return bool(table.duplicated("code").any())
 
 
-def _are_eves(rows: Rows, days: Times, clock: AnyArray) -> Flags:
+def _open_next_day(rows: Rows, days: Times, clock: AnyArray) -> Flags:
     """The rows of symbols whose week runs from Sunday evening: their stamps open the next day."""
     weekday = weekdays(days.astype("datetime64[D]").view(np.int64))
     # Markets that do trade on Sundays have closed by then, or close off the hour.

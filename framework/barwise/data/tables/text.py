@@ -160,7 +160,7 @@ def _types(sheet: Sheet, sample: list[list[str]], options: Format) -> list[Any]:
 def _read_regular(
     blocks: Iterator[bytes], separator: str, types: list[Any], options: Format
 ) -> list[pd.Series]:
-    """The fast road. Raises `ArrowInvalid` unless every row is like the first ones."""
+    """The fast path. Raises `ArrowInvalid` unless every row is like the first ones."""
     if separator == " ":
         raise pa.ArrowInvalid("runs of spaces are one separator, which Arrow cannot express")
     typed = {str(number): each for number, each in enumerate(types)}

@@ -6,8 +6,12 @@ import bottleneck as bn
 import numpy as np
 
 from barwise.core.arrays import Flags, Floats, backward_filled, forward_filled, previous
-from barwise.data.bases import CLEAR_SPLIT
-from barwise.data.dividends import is_in_cents, refuse_missed_dividends, refuse_unearned_dividends
+from barwise.data.adjusting.dividends import (
+    is_in_cents,
+    refuse_missed_dividends,
+    refuse_unearned_dividends,
+)
+from barwise.data.adjusting.vendor_factors import CLEAR_SPLIT
 from barwise.data.panel import Panel
 from barwise.data.wording import listed
 

@@ -1,4 +1,4 @@
-"""Columns that give the close on another basis, and so tell of splits and dividends."""
+"""Splits and dividends from a column of factors, total returns or adjusted previous closes."""
 
 import numpy as np
 
