@@ -19,8 +19,8 @@ from barwise.backtest.progress import Progress
 from barwise.backtest.reruns import Rerunnable, Scenario, quietly
 from barwise.backtest.result import Result
 from barwise.core.errors import BarwiseError
+from barwise.core.wording import listed
 from barwise.data.anomalies import without_anomalies
-from barwise.data.wording import listed
 from barwise.lookahead.outside_data import outside_data
 from barwise.trading.account import OUTSIDE_WEIGHTS
 

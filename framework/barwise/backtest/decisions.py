@@ -7,7 +7,7 @@ from barwise.simulator.engine import Simulation
 from barwise.trading.account import Account
 from barwise.trading.market import Market
 from barwise.trading.orders import OPEN, Fill, Order, Percent
-from barwise.trading.strategy import Strategy
+from barwise.trading.strategy import Strategy, hears_fills
 
 
 class Decision(NamedTuple):
@@ -57,7 +57,7 @@ class Recorder(Strategy):
         self._call(self.strategy.on_bar, market, account)
 
     def on_fill(self, fill: Fill, market: Market, account: Account) -> None:
-        if type(self.strategy).on_fill is not Strategy.on_fill:
+        if hears_fills(self.strategy):
             self._call(self.strategy.on_fill, market, account, fill)
 
     def on_deposit(self, amount: float, market: Market, account: Account) -> None:

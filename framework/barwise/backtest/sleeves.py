@@ -18,7 +18,7 @@ from barwise.simulator.listings import carried_over_gaps
 from barwise.simulator.state import AccountState, account_state
 from barwise.trading.account import OUTSIDE_WEIGHTS, WARNINGS, Account
 from barwise.trading.orders import CANCELLED, FORCED, OPEN, TARGET, OrderKind
-from barwise.trading.strategy import Strategy
+from barwise.trading.strategy import hears_fills
 
 _FOLLOWED = {TARGET, OrderKind.DELISTING, OrderKind.WITHDRAWAL, *FORCED}
 _SHARED_TABLES = (OUTSIDE_WEIGHTS, "allocator_failures")
@@ -134,8 +134,9 @@ class Sleeve(Simulation):
         strategy = self.ready.strategy
         if deposit and bar > self.bar:
             self.broker.pay_in(bar, self.share * deposit)
-        listens = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
-        if not self._advance(bar, strategy if listens or self.broker.deposits else None):
+        if not self._advance(
+            bar, strategy if hears_fills(strategy) or self.broker.deposits else None
+        ):
             self.account.warn("it was ruined, and stays out")
             return
         self._feed.end, self.was_called = bar + 1, bar in self.due

@@ -11,7 +11,7 @@ from barwise.core.bars import Bars
 from barwise.core.calendar import DAY, bar_length, show_time, weekdays
 from barwise.core.errors import SettingError, suggest
 from barwise.core.sessions import Sessions
-from barwise.data.wording import listed
+from barwise.core.wording import listed
 
 FX_ZONE, FX_CLOSE = "America/New_York", pd.Timedelta(hours=17)
 MARGIN = 14 * DAY  # longer than any holiday, so that a session follows the newest bar

@@ -11,6 +11,7 @@ from barwise.core.calendar import DAY, DAY_MICROS, bar_length, show_time
 from barwise.core.errors import DataError, SettingError
 from barwise.core.memory import require_memory
 from barwise.core.updates import Updates
+from barwise.core.wording import listed
 from barwise.data.membership import symbol_columns
 from barwise.data.options import Join
 from barwise.data.parsing.times import Stamps
@@ -18,7 +19,6 @@ from barwise.data.parsing.zones import check_zone
 from barwise.data.side_files import SideTable, side_table
 from barwise.data.tables.files import file_sheet, find_files
 from barwise.data.tables.sheet import Sheet, frame_sheet
-from barwise.data.wording import listed
 
 INSTANT = np.timedelta64(1, "us")
 SECOND = np.timedelta64(1, "s")

@@ -9,13 +9,13 @@ import numpy as np
 from barwise.core.arrays import Indices, Times
 from barwise.core.bars import Bars
 from barwise.core.errors import DataError
+from barwise.core.wording import listed
 from barwise.data.options import Join
 from barwise.data.parsing.cells import spellings
 from barwise.data.parsing.times import read_times
 from barwise.data.tables.files import file_sheet
 from barwise.data.tables.names import MEMBERSHIP_ROLES, find_column
 from barwise.data.tables.sheet import Sheet
-from barwise.data.wording import listed
 
 
 def with_members(bars: Bars, path: Path) -> Bars:

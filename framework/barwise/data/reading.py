@@ -12,6 +12,7 @@ import numpy as np
 from barwise.core.arrays import Floats
 from barwise.core.bars import FIELDS, Bars
 from barwise.core.errors import DataError
+from barwise.core.wording import MAX_NAMED, listed
 from barwise.data.adjusting.total_return import adjust
 from barwise.data.adjusting.vendor_factors import add_adjusted_close
 from barwise.data.anomalies import anomaly_notes, find_anomalies
@@ -32,7 +33,6 @@ from barwise.data.unclaimed import (
     refuse_volume_in_money,
 )
 from barwise.data.universe import apply_universe, check_symbols
-from barwise.data.wording import MAX_NAMED, listed
 
 ADJUSTMENTS = {
     "adj_close": "adjusted close",

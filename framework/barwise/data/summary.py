@@ -4,9 +4,9 @@ import numpy as np
 
 from barwise.core.bars import Bars
 from barwise.core.calendar import DAY, period_of, show_time
+from barwise.core.wording import listed
 from barwise.data.anomalies import anomaly_notes, find_anomalies
 from barwise.data.reading import Reading
-from barwise.data.wording import listed
 
 
 def summary(reading: Reading) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from barwise.config.forward_settings import ForwardSettings
 from barwise.config.runfile import BASELINE, RunFile
 from barwise.core.arrays import Indices
 from barwise.core.errors import BarwiseError
-from barwise.data.wording import listed
+from barwise.core.wording import listed
 from barwise.forward.edits import altered, rules_of
 from barwise.forward.market.listings import (
     delistings,

@@ -34,7 +34,7 @@ from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.engine import PreparedStrategy
 from barwise.simulator.history import History
 from barwise.simulator.state import AccountState, row_of
-from barwise.trading.strategy import Strategy
+from barwise.trading.strategy import Strategy, hears_fills
 
 MIN_NAIVE_WEIGHT = 0.02
 
@@ -85,7 +85,7 @@ def advance(
         decided.add(simulation.first)
     if statement and stored:  # the decisions of the bars that were skipped are missing
         decided |= set(_due(account, ready, simulation.first + 1))
-    if type(ready.strategy).on_fill is not Strategy.on_fill:
+    if hears_fills(ready.strategy):
         decided |= set(history.fills["bar"].tolist())
     if stored:
         rows = _new_rows(account, context, broker, history, decided, was_in_time)

@@ -9,7 +9,7 @@ from barwise.backtest.context import BacktestContext
 from barwise.backtest.journal.sources import source_of
 from barwise.config.runfile import RunFile
 from barwise.core.errors import BarwiseError
-from barwise.data.wording import listed
+from barwise.core.wording import listed
 from barwise.forward.tickets.broker_terms import HALF_CENT, tidy
 from barwise.simulator.engine import Simulation
 from barwise.simulator.state import AccountState, row_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from barwise.data.wording import listed
+from barwise.core.wording import listed
 from barwise.forward.verdict import MAX_YEARS, MIN_BARS
 from barwise.report.ticket import plain_console, print_ticket, say
 

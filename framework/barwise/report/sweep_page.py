@@ -10,7 +10,7 @@ from barwise.report.charts import challenge_charts
 from barwise.report.labels import heading, show
 from barwise.report.page import COLORS, embed, render
 from barwise.report.sweep_charts import score_maps, sharpe_spread
-from barwise.report.sweep_terminal import details, headline, listed
+from barwise.report.sweep_terminal import assignments, details, headline
 from barwise.sweeps.outcome import Sweep
 from barwise.sweeps.trials import Candidate, Condition
 from barwise.sweeps.winners import Winner
@@ -34,7 +34,7 @@ def sweep_page(sweep: Sweep) -> str:
         "sweep.html",
         title=sweep.tried.run_file.name,
         headline=headline(sweep),
-        listed=listed,
+        assignments=assignments,
         level=SELECTED_LEVEL,
         is_void=sweep.is_void,
         verdicts=verdicts,
@@ -61,7 +61,7 @@ def candidate_sections(sweep: Sweep, room: int) -> dict[str, Any]:
 def failures(sweep: Sweep) -> list[tuple[str, str | None]]:
     """One of each kind."""
     runs = list({run.error: run for run in sweep.failures}.values())
-    return [(listed(run.values), run.error) for run in runs[:MAX_LEADERS]]
+    return [(assignments(run.values), run.error) for run in runs[:MAX_LEADERS]]
 
 
 def _overview(sweep: Sweep, conditions: list[Condition]) -> list[Any]:
@@ -108,13 +108,13 @@ def _section(sweep: Sweep, condition: Condition, winner: Winner | None) -> dict[
     columns = list(dict.fromkeys([objective.metric, *_COLUMNS]))
     leaders = [*nlargest(MAX_LEADERS, candidates, key=objective.of), condition.naive]
     return {
-        "title": listed(sweep.shown(condition)),
+        "title": assignments(sweep.shown(condition)),
         "figures": [embed(figure) for figure in figures],
         "challenges": challenge_charts(winner.verdict if winner else None, COLORS[0]),
         "metrics": columns,
         "leaders": [
             (
-                f"{each.label} {listed(parameters(sweep, each))}",
+                f"{each.label} {assignments(parameters(sweep, each))}",
                 [show(name, objective.typical_run(each).metric(name)) for name in columns],
             )
             for each in leaders

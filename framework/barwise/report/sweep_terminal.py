@@ -18,7 +18,7 @@ def print_sweep(sweep: Sweep, console: Console) -> None:
     for winner in sweep.winners[:MAX_SHOWN]:
         console.print()
         if winner.condition:
-            say(console, listed(winner.condition))
+            say(console, assignments(winner.condition))
         say(console, winner.sentence, "bold green" if winner.beats_naive else "bold yellow")
         for line in details(winner, sweep.objective.metric):
             say(console, f"  {line}")
@@ -77,5 +77,5 @@ def details(winner: Winner, metric: str) -> list[str]:
     return lines
 
 
-def listed(values: Mapping[str, Any]) -> str:
+def assignments(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={value}" for key, value in values.items())

@@ -16,7 +16,7 @@ from barwise.report.page import COLORS, PALE, new_figure, plain
 from barwise.report.periods import baseline_curve
 from barwise.report.run_page import run_page
 from barwise.report.sweep_page import MAX_ROWS, candidate_sections, failures, parameters
-from barwise.report.sweep_terminal import listed
+from barwise.report.sweep_terminal import assignments
 from barwise.sweeps.outcome import Sweep
 from barwise.sweeps.trials import Candidate
 
@@ -108,7 +108,7 @@ def _is_invested(result: Result, start: int, end: int) -> bool:
 
 def _described(sweep: Sweep, choice: Candidate, account: str) -> str:
     name = "" if choice.label == account else choice.label
-    return f"{name} {listed(parameters(sweep, choice))}".strip() or choice.label
+    return f"{name} {assignments(parameters(sweep, choice))}".strip() or choice.label
 
 
 def _keys(sweep: Sweep) -> dict[str, Any]:

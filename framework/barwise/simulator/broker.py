@@ -24,7 +24,7 @@ from barwise.simulator.holding import HoldingCost, Holdings
 from barwise.simulator.ledger import CHARGES, Ledger
 from barwise.simulator.listings import membership_exits
 from barwise.simulator.margin import MarginWatch
-from barwise.simulator.open_trades import Entries
+from barwise.simulator.open_trades import OpenTrades
 from barwise.simulator.order_log import OrderLog
 from barwise.simulator.resting import RestingOrders
 from barwise.simulator.tape import Tape
@@ -71,7 +71,7 @@ class SimulatedBroker:
         ledger_type = BasketLedger if self.takes_baskets else Ledger
         self.ledger = ledger_type(bars, instruments, config.cash, len(self.costs.kinds))
         self.portfolio: Portfolio = self.ledger
-        self.entries = Entries(self.ledger)
+        self.trades = OpenTrades(self.ledger)
         self.quote: Callable[[int, int, float, float], Quote] = self.costs.quote
         self.executor = Executor(bars, self.ledger, self.costs, self._is_selling)
         self.quotes: Callable[[int, Indices, Floats, Floats], Quotes] = self.costs.quotes
@@ -90,9 +90,8 @@ class SimulatedBroker:
         self._delisted_on, self._first_delisting = delisted, min(self._delisted)
         self._working: defaultdict[int, list[Order]] = defaultdict(list)  # by column
         self._indexed = 0  # the orders below this id have been sorted into it
-        self._guards: dict[int, Order] = {}  # by column
+        self._sole_stops: dict[int, Order] = {}  # by column
         self.is_called = False
-        self._own_bars: dict[int, Indices] = {}  # by column, the rows with a price
         self._margin_watch = MarginWatch(bars, config, self.ledger)
 
         # Events known from the start. Sorted latest first, so that the next one pops off the end.
@@ -126,8 +125,8 @@ class SimulatedBroker:
     def new_order(self, bar: int, column: int, units: float, kind: OrderKind) -> Order:
         id = self.next_id
         self.next_id = id + 1
-        if self._guards:
-            self._guards.pop(column, None)
+        if self._sole_stops:
+            self._sole_stops.pop(column, None)
         self._objects[id] = order = Order(id, bar, self.bars.symbols[column], column, units, kind)
         return order
 
@@ -155,7 +154,7 @@ class SimulatedBroker:
         if self._first_delisting <= basket.bar:
             is_gone = self._delisted_on[basket.columns] <= basket.bar
             basket.fates[is_gone & (basket.fates == Fate.OPEN)] = Fate.DELISTED
-        self._guards.clear()
+        self._sole_stops.clear()
         self.wake(basket.bar + 1)
 
     def waiting_at_market(self) -> list[Order]:
@@ -173,7 +172,7 @@ class SimulatedBroker:
     def put_to_work(self, order: Order, bar: int, level: float | None) -> None:
         """Work an order from the close of `bar` on, with its stop at `level`."""
         if order.lifetime:
-            order.last_bar = self._own_bar_after(order.bar, order.column, order.lifetime)
+            order.last_bar = self.tape.own_bar_after(order.bar, order.column, order.lifetime)
         if order.kind in AT_MARKET:
             self._uses_close |= order.kind is MARKET_ON_CLOSE
             if order.has_bracket or self._uses_close:
@@ -186,16 +185,16 @@ class SimulatedBroker:
     def amend(self, order: Order, bar: int, terms: Terms) -> None:
         is_set_off = terms.stop == order.stop and self.stop_level(order, bar) is None
         order.revise(bar, terms)
-        self._guards.pop(order.column, None)
+        self._sole_stops.pop(order.column, None)
         self.resting.use()
         if order.kind not in AT_MARKET:
             self.put_to_work(order, bar, None if is_set_off else terms.stop)
 
-    def guard(self, order: Order) -> None:
-        self._guards[order.column] = order
+    def note_sole_stop(self, order: Order) -> None:
+        self._sole_stops[order.column] = order
 
-    def move_guard(self, bar: int, column: int, level: float) -> bool:
-        if (order := self._guards.get(column)) is None or order.status is not OPEN:
+    def move_sole_stop(self, bar: int, column: int, level: float) -> bool:
+        if (order := self._sole_stops.get(column)) is None or order.status is not OPEN:
             return False
         if (instruments := self.ledger.instruments).has_ticks:
             level = instruments.on_tick(bar, column, level, math.copysign(1, order.quantity))
@@ -217,18 +216,20 @@ class SimulatedBroker:
     def open_trade(self, bar: int, column: int) -> OpenTrade | None:
         if not (units := self.ledger.held.get(column)):
             return None
-        entry, working = self.entries.of(column), self.working_orders(column)
+        entry, working = self.trades.of(column), self.working_orders(column)
         stops = [self.stop_level(order, bar) for order in working if order.kind is STOP_LOSS]
         limits = [order.limit for order in working if order.kind is TAKE_PROFIT]
         nearest_stop, nearest_limit = (max, min) if units > 0 else (min, max)
-        first, now = self._own_rows(column).searchsorted([entry.bar, bar], side="right").tolist()
+        first, now = (
+            self.tape.own_rows(column).searchsorted([entry.bar, bar], side="right").tolist()
+        )
         return OpenTrade(
             self.bars.symbols[column],
             units,
             entry.price,
             self.bars.time[entry.bar],
             now - first,
-            self.entries.profit(bar, column),
+            self.trades.profit(bar, column),
             nearest_stop((stop for stop in stops if stop is not None), default=None),
             nearest_limit(limits, default=None),
         )
@@ -353,16 +354,6 @@ class SimulatedBroker:
         if not math.isfinite(cost):
             raise PluginError(f"{type(model).__name__}.cost returned {cost}. It must be finite.")
         self.ledger.charge(bar, CHARGES[model.kind], cost)
-
-    def _own_rows(self, column: int) -> Indices:
-        if column not in self._own_bars:
-            self._own_bars[column] = np.flatnonzero(~np.isnan(self.bars.close[:, column]))
-        return self._own_bars[column]
-
-    def _own_bar_after(self, bar: int, column: int, count: int) -> int | None:
-        own = self._own_rows(column)
-        index = own.searchsorted(bar, side="right") + count - 1
-        return int(own[index]) if index < len(own) else None
 
     def _is_selling(self) -> bool:
         """Whether a market order that only reduces a position is still waiting."""

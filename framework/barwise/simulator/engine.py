@@ -21,7 +21,7 @@ from barwise.trading.allocator import Allocator
 from barwise.trading.habits import advice_for
 from barwise.trading.market import Feed, Market
 from barwise.trading.orders import OPEN, Fill
-from barwise.trading.strategy import Strategy
+from barwise.trading.strategy import Strategy, hears_fills
 
 
 class PreparedStrategy(NamedTuple):
@@ -99,8 +99,7 @@ class Simulation:
         account.allocator = allocator
         self._reported = broker.ledger.count  # an earlier strategy's fills are not news
         on_bar, advance = strategy.on_bar, self._advance
-        wants_fills = getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
-        listener = strategy if wants_fills or broker.deposits else None
+        listener = strategy if hears_fills(strategy) or broker.deposits else None
         try:
             bars = self._scheduled(ready, first, stop)
             if self._advance(first, listener):

@@ -12,7 +12,7 @@ class Entry(NamedTuple):
     paid: float  # all money put in, less that taken out, with fees
 
 
-class Entries:
+class OpenTrades:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._by_column: dict[int, Entry] = {}

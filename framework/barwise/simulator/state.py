@@ -32,7 +32,7 @@ class AccountState(TypedDict):
 
 def account_state(broker: SimulatedBroker, bar: int) -> AccountState:
     """The account after the close of `bar`, which must be the last that the broker has seen."""
-    bars, ledger, entries = broker.bars, broker.ledger, broker.entries
+    bars, ledger, trades = broker.bars, broker.ledger, broker.trades
     used, deposits = broker.costs.volume_used, broker.config.deposits
     return AccountState(
         time=str(bars.time[bar]),
@@ -40,9 +40,9 @@ def account_state(broker: SimulatedBroker, bar: int) -> AccountState:
         positions={bars.symbols[column]: units for column, units in ledger.held.items()},
         trades={
             bars.symbols[column]: {
-                "time": str(bars.time[entries.of(column).bar]),
-                "price": entries.of(column).price,
-                "profit": entries.profit(bar, column),
+                "time": str(bars.time[trades.of(column).bar]),
+                "price": trades.of(column).price,
+                "profit": trades.profit(bar, column),
             }
             for column in ledger.held
         },
@@ -78,7 +78,7 @@ def restore(broker: SimulatedBroker, state: AccountState) -> None:
         ledger.book(bar, column, -1, units, ledger.marks[bar, column], kind=Event.OPENING)
         trade = state["trades"][bars.symbols[column]]
         entry_bar = row_of(bars, trade["time"])
-        broker.entries.take_up(bar, column, entry_bar, trade["price"], trade["profit"])
+        broker.trades.take_up(bar, column, entry_bar, trade["price"], trade["profit"])
     futures = [ledger.value(bar, column) for column in held if column not in stocks]
     ledger.cash = state["cash"] - sum(futures)  # without the rounding of those purchases
     for own in state["orders"]:

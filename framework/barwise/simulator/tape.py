@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from barwise.core.arrays import Floats, forward_filled
+from barwise.core.arrays import Floats, Indices, forward_filled
 from barwise.core.bars import Bars
 from barwise.core.quotes import quotes
 from barwise.trading.instruments import Instruments
@@ -51,6 +51,7 @@ class Tape:
         self.half_spreads = {side: own.usual for side, own in sides}
         self._spreads = dict(sides)
         self._on_touch = on_touch
+        self._own_rows: dict[int, Indices] = {}
         self._prices: Any = [table.data for table in (bars.open, bars.high, bars.low, bars.close)]
         self.highs, self.lows, self.length = self._prices[1], self._prices[2], len(bars)
 
@@ -58,6 +59,17 @@ class Tape:
         opens, highs, lows, closes = self._prices
         cell = bar, column
         return Candle(opens[cell], highs[cell], lows[cell], closes[cell])
+
+    def own_rows(self, column: int) -> Indices:
+        """The bars on which a symbol has a price."""
+        if column not in self._own_rows:
+            self._own_rows[column] = np.flatnonzero(~np.isnan(self.bars.close[:, column]))
+        return self._own_rows[column]
+
+    def own_bar_after(self, bar: int, column: int, count: int) -> int | None:
+        own = self.own_rows(column)
+        index = own.searchsorted(bar, side="right") + count - 1
+        return int(own[index]) if index < len(own) else None
 
     def has_open(self, bar: int, column: int) -> bool:
         """Without one the close stands in for the open, yet comes last."""

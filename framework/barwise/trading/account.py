@@ -251,7 +251,9 @@ class Account:
         if take_profit is trailing_stop_loss is None and isinstance(stop_loss, float) and not tag:
             # A stop is often moved on every bar, and one near the close passes every check.
             level, close = float(stop_loss), self._portfolio.marks[bar, column]
-            if 0.5 * close < level < 2.0 * close and self._broker.move_guard(bar, column, level):
+            if 0.5 * close < level < 2.0 * close and self._broker.move_sole_stop(
+                bar, column, level
+            ):
                 return
         asked = Terms(None, None, None, stop_loss, take_profit, trailing_stop_loss)
         amendments.protect(self._broker, bar, column, asked, tag)

@@ -92,7 +92,7 @@ def protect(broker: Broker, bar: int, column: int, asked: Terms, tag: str) -> No
             f"stop_loss {stop.stop:g} and take_profit {profit.limit:g} are the wrong way round for "
             f"a {'long' if side > 0 else 'short'} position in {trade.symbol}. Swap them."
         )
-    guard = None
+    sole_stop = None
     for kind, terms in ((STOP_LOSS, stop), (TAKE_PROFIT, profit)):
         if terms:
             existing = [order for order in working if order.kind is kind]
@@ -102,9 +102,9 @@ def protect(broker: Broker, bar: int, column: int, asked: Terms, tag: str) -> No
                 and terms.trail is None
                 and not broker.portfolio.instruments.varies
             ):
-                guard = order
-    if guard:
-        broker.guard(guard)
+                sole_stop = order
+    if sole_stop:
+        broker.note_sole_stop(sole_stop)
 
 
 def _entries(working: list[Order], position: float) -> list[Order]:

@@ -45,10 +45,10 @@ class Broker(Protocol):
     def amend(self, order: Order, bar: int, terms: Terms) -> None:
         """Work an open order on other terms from the next bar."""
 
-    def guard(self, order: Order) -> None:
+    def note_sole_stop(self, order: Order) -> None:
         """Note that a plain stop is the only one of a position that no order will reverse."""
 
-    def move_guard(self, bar: int, column: int, level: float) -> bool:
+    def move_sole_stop(self, bar: int, column: int, level: float) -> bool:
         """Amend that stop to a price, unless the column's orders have changed since."""
 
     def working_orders(self, column: int | None = None) -> list[Order]:

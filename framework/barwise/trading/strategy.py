@@ -65,6 +65,11 @@ class Strategy:
         return None
 
 
+def hears_fills(strategy: Strategy) -> bool:
+    """Whether it has an `on_fill` of its own, be that in its class or assigned to it."""
+    return getattr(strategy.on_fill, "__func__", None) is not Strategy.on_fill
+
+
 class Forecaster(Strategy):
     """A strategy that only forecasts. barwise scores the forecasts and trades on them.
 

@@ -211,7 +211,7 @@ class Chaser(Trader):
 @given(markets, scripts, terms, slippages)
 def test_a_stop_that_is_moved_quickly_fares_as_one_that_is_amended(bars, script, terms, slippage):
     quick = bw.simulate(Chaser(script), bars, slippage=slippage, **terms)
-    with patch.object(SimulatedBroker, "guard", lambda broker, order: None):
+    with patch.object(SimulatedBroker, "note_sole_stop", lambda broker, order: None):
         slow = bw.simulate(Chaser(script), bars, slippage=slippage, **terms)
     for table in ("fills", "orders", "levels"):
         assert getattr(quick, table).equals(getattr(slow, table))

@@ -6,6 +6,7 @@ import bottleneck as bn
 import numpy as np
 
 from barwise.core.arrays import Flags, Floats, backward_filled, forward_filled, previous
+from barwise.core.wording import listed
 from barwise.data.adjusting.dividends import (
     is_in_cents,
     refuse_missed_dividends,
@@ -13,7 +14,6 @@ from barwise.data.adjusting.dividends import (
 )
 from barwise.data.adjusting.vendor_factors import CLEAR_SPLIT
 from barwise.data.panel import Panel
-from barwise.data.wording import listed
 
 COARSE_PRICE = 1.0  # below this, half a cent is over 0.5%
 VOLUME_BARS = 40

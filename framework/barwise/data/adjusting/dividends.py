@@ -8,8 +8,8 @@ import numpy as np
 
 from barwise.core.arrays import Flags, Floats, previous
 from barwise.core.calendar import YEAR
+from barwise.core.wording import listed
 from barwise.data.panel import Panel
-from barwise.data.wording import listed
 
 MIN_PAYOUT = 0.002  # a smaller one is lost in the rounding of an adjusted close
 MAX_LOST = 0.01  # of the return, by dividends that an adjusted close leaves out

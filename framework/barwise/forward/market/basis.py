@@ -13,7 +13,7 @@ from barwise.core.arrays import AnyArray, Floats, Indices, Times
 from barwise.core.bars import FIELDS, ROLL_GAP, ROLL_SHIFT, Bars
 from barwise.core.calendar import recent_step, show_time
 from barwise.core.errors import DataError
-from barwise.data.wording import listed
+from barwise.core.wording import listed
 from barwise.forward.market.revisions import Readjusted, Seen, adjustments, revisions
 
 

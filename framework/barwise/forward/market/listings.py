@@ -9,8 +9,8 @@ from barwise.core.arrays import Indices
 from barwise.core.bars import Bars
 from barwise.core.calendar import show_time
 from barwise.core.errors import DataError, SettingError, suggest
+from barwise.core.wording import listed
 from barwise.data.anomalies import SPLITS
-from barwise.data.wording import listed
 from barwise.simulator.listings import settled_delistings
 from barwise.simulator.state import AccountState
 

@@ -9,7 +9,7 @@ import numpy as np
 from barwise.core.arrays import Floats, Times, forward_filled
 from barwise.core.bars import ROLL_SHIFT, Bars
 from barwise.core.calendar import show_time
-from barwise.data.wording import listed
+from barwise.core.wording import listed
 from barwise.forward.tickets.broker_terms import FACTOR_NOISE, split_ratio, tidy
 
 MIN_BARS, MAX_CELLS = 100, 125_000  # how far back revisions are looked for

@@ -75,7 +75,7 @@ class StatementBroker(CashDividends):
             self._end_orders(bar)
         self.due = bar + 1
 
-    def guard(self, order: Order) -> None:
+    def note_sole_stop(self, order: Order) -> None:
         """No order sleeps here, so none may set `due`."""
 
     def booked(self, earlier: list[dict[str, Any]]) -> Booked:

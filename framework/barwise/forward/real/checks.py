@@ -6,7 +6,7 @@ import numpy as np
 
 from barwise.core.calendar import show_time
 from barwise.core.errors import DataError
-from barwise.data.wording import listed
+from barwise.core.wording import listed
 from barwise.forward.tickets.broker_terms import split_ratio
 from barwise.simulator.broker import SimulatedBroker
 

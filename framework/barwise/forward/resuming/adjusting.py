@@ -9,20 +9,20 @@ from barwise.simulator.ledger import Event
 
 def set_position(broker: SimulatedBroker, bar: int, column: int, units: float) -> None:
     """At the close, and with no fill, since the strategy did not trade."""
-    ledger, entries = broker.ledger, broker.entries
+    ledger, trades = broker.ledger, broker.trades
     position, close = ledger.held.get(column, 0.0), ledger.marks[bar, column]
     if math.isclose(units, position):
         return
     entry, entered, profit = bar, close, 0.0
     if position * units > 0:
-        entry, entered = entries.of(column).bar, entries.of(column).price
-        profit = entries.profit(bar, column)
-    entries.catch_up()
+        entry, entered = trades.of(column).bar, trades.of(column).price
+        profit = trades.profit(bar, column)
+    trades.catch_up()
     ledger.book(bar, column, -1, units - position, close, kind=Event.OPENING)
     if units:
-        entries.take_up(bar, column, entry, entered, profit)
+        trades.take_up(bar, column, entry, entered, profit)
     else:
-        entries.forget(column)
+        trades.forget(column)
     fit_exits(broker, bar, column, position)
 
 
