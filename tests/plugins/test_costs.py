@@ -4,6 +4,8 @@ from bidask import edge
 from pytest import approx
 
 import barwise as bw
+from barwise.backtest.stress_data import with_flat_prices
+from barwise.testing import random_bars
 from helpers import fills, make_bars, order, play, random_walk
 
 
@@ -127,3 +129,13 @@ def test_orders_share_a_bars_volume_and_the_rest_waits():
 def test_a_model_says_what_data_it_lacks(use, words):
     with pytest.raises(bw.DataError, match=words):
         play(make_bars(A=[1, 2, 3]), slippage={"use": use})
+
+
+def test_the_audit_s_flat_prices_need_no_estimate_of_the_spread():
+    class Hold(bw.Strategy):
+        def on_start(self, market, account):
+            account.order(market.symbols[0], 1)
+
+    flat = with_flat_prices(random_bars(100))
+    result = bw.simulate(Hold(), flat, slippage={"use": "estimated_spread"})
+    assert result.costs["spread"] == pytest.approx(0.001 * flat.close[0, 0])

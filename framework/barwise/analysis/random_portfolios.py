@@ -96,12 +96,13 @@ class RandomPortfolios:
         # Twice over, so that what is delayed past the end wraps round to the start.
         growth = np.vstack([growth, growth[1:] + (growth[-1] - growth[0])]).ravel()
         traded, start_at, stop_at = traded * width, start * width, stop * width
+        is_restricted = not self._can_hold.all()
         for _ in range(int(np.clip(MAX_WORK / max(len(slot), 1), MIN_DRAWS, DRAWS))):
             # With a longer delay, the last trades would land on the bars just before them, which
             # they were chosen from: that would be look-ahead.
             delay = 2 * int(rng.integers(1, math.ceil(count / 2)))
-            eras = self._era[idle + (np.arange(span) + delay) % span // 2]
-            drawn, delayed = self._drawn(slot, start, eras, rng), growth[delay * width :]
+            rows = idle + (start + delay) % span // 2 if is_restricted else None
+            drawn, delayed = self._drawn(slot, rows, rng), growth[delay * width :]
             before = delayed.take(start_at + drawn)
             drift = np.exp(before - delayed.take(traded + drawn))
             gains = drift * np.expm1(delayed.take(stop_at + drawn) - before)
@@ -148,18 +149,16 @@ class RandomPortfolios:
         equity = history.capital[edges[edges.searchsorted(start, side="right") - 1] // 2]
         return slot, trades[latest[kept]] % stride, start, stop, worth / equity
 
-    def _drawn(
-        self, slot: Indices, start: Indices, eras: Indices, rng: np.random.Generator
-    ) -> Indices:
-        """A shuffle of the symbols, among those that can be held in the era of each piece's start.
+    def _drawn(self, slot: Indices, rows: Indices | None, rng: np.random.Generator) -> Indices:
+        """A shuffle of the symbols, among those that can be held on each piece's row, if given.
 
         Cycle walking: applying a permutation until it lands on such a symbol permutes those.
         """
         shuffle, anywhere = rng.permutation(len(self._by_name)), rng.random(len(self._by_name))
         drawn: Indices = shuffle.take(slot)
-        if self._can_hold.all():
+        if rows is None:
             return drawn
-        era = eras.take(start)
+        era = self._era.take(rows)
         lost = np.flatnonzero(~self._can_hold[era, drawn])
         for _ in range(6):
             drawn[lost] = shuffle[drawn[lost]]

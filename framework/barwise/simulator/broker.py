@@ -164,7 +164,7 @@ class SimulatedBroker:
             for id in (basket.first + rows).tolist():
                 if (order := self.orders[id]).status is OPEN:
                     self.market_orders.append(order)
-                    if id < self._indexed:
+                    if id < self._indexed and order not in self._working[order.column]:
                         insort(self._working[order.column], order, key=attrgetter("id"))
             self.market_orders.sort(key=attrgetter("id"))
         return self.market_orders
@@ -216,7 +216,7 @@ class SimulatedBroker:
     def open_trade(self, bar: int, column: int) -> OpenTrade | None:
         if not (units := self.ledger.held.get(column)):
             return None
-        entry, working = self.trades.of(column), self.working_orders(column)
+        entry, working = self.trades.of(column), self._open_objects(column)
         stops = [self.stop_level(order, bar) for order in working if order.kind is STOP_LOSS]
         limits = [order.limit for order in working if order.kind is TAKE_PROFIT]
         nearest_stop, nearest_limit = (max, min) if units > 0 else (min, max)
@@ -304,6 +304,9 @@ class SimulatedBroker:
     def working_orders(self, column: int | None = None) -> list[Order]:
         if self.basket:
             self.waiting_at_market()
+        return self._open_objects(column)
+
+    def _open_objects(self, column: int | None) -> list[Order]:
         # Indexed only when asked for, so that placing an order costs nothing here.
         for id in range(self._indexed, self.next_id):
             if (order := self._objects.get(id)) and order.status is OPEN:
@@ -321,7 +324,7 @@ class SimulatedBroker:
         basket, members = self.basket, self.bars.members
         assert basket and isinstance(self.ledger, BasketLedger)
         self.market_orders = [order for order in self.market_orders if order.status is OPEN]
-        is_alone = not (self.market_orders or self.resting.is_in_use or basket.is_opened)
+        is_alone = not (self.market_orders or self.resting.due != NEVER or basket.is_opened)
         if members is not None:
             is_alone &= bool(
                 (members[bar][basket.columns] | basket.reduce_only | (basket.fates != 0)).all()

@@ -35,7 +35,7 @@ class Resting:
         self.side = 1.0 if order.quantity > 0 else -1.0
         self.is_armed = stop is not None
         self.is_replaced = False
-        self.stop = stop or 0.0
+        self.stop = (order.terms.stop if stop is None else stop) or 0.0
         self.trailed_to = trails_from
         self.look = FIRST_LOOK
 

@@ -138,10 +138,11 @@ class RestingOrders:
             order = resting.order
             if order.last_bar == bar:
                 order.end(EXPIRED, "not filled in time")
+            if order.status is not OPEN or not resting.is_armed:  # a trail has ended
+                self.record_level(order, bar - 1)
             if order.status is OPEN:
                 self._sleep(resting, bar)
             else:
-                self.record_level(order, bar - 1)
                 self._working.pop(order, None)
 
     def open_brackets_after(self, bar: int) -> None:

@@ -1,6 +1,7 @@
 """Exchange rates, from the data's columns and symbols that are named like EURUSD."""
 
 import re
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -38,13 +39,15 @@ def default_currency(bars: Bars) -> str:
     return (stated.pop() if len(stated) == 1 else None) or "USD"
 
 
-def exchange_rates(bars: Bars, column: int, currency: str, account: str, first: int) -> Floats:
+def exchange_rates(
+    tables: RateTables, column: int, currency: str, account: str, first: int
+) -> Floats:
     """What one unit of a symbol's `currency` is worth in the `account`'s, at each close.
 
     It must be known on each of the symbol's bars from `first` on.
     """
-    main = _SUBUNITS.get(currency, currency)
-    rates = _Quotes(bars, column).derived(main, account)
+    bars, main = tables.bars, _SUBUNITS.get(currency, currency)
+    rates = _Quotes(tables, column).derived(main, account)
     symbol = bars.symbols[column]
     if rates is None:
         raise DataError(
@@ -65,14 +68,44 @@ def exchange_rates(bars: Bars, column: int, currency: str, account: str, first: 
     return rates if main == currency else rates / 100
 
 
-class _Quotes:
-    """The series that may be exchange rates, by their letters in upper case."""
+class RateTables:
+    """The series that may be exchange rates. Each is read once, however many symbols need it.
 
-    def __init__(self, bars: Bars, column: int) -> None:
-        self._bars, self._column = bars, column
-        self._names = {
-            re.sub(r"=X$|[^A-Z]", "", name.upper()): name for name in (*bars.symbols, *bars.extras)
-        }
+    Attributes:
+        names: By their letters in upper case.
+    """
+
+    def __init__(self, bars: Bars) -> None:
+        self.bars = bars
+        self._tables: dict[str, tuple[Floats, Floats]] = {}
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        names = (*self.bars.symbols, *self.bars.extras)
+        return {re.sub(r"=X$|[^A-Z]", "", name.upper()): name for name in names}
+
+    def series(self, letters: str, column: int) -> Floats:
+        bars, name, time = self.bars, self.names[letters], self.bars.time
+        if name not in self._tables:
+            is_extra = name in bars.extras
+            table = bars.fresh(name) if is_extra else bars.close[:, [bars.symbols.index(name)]]
+            self._tables[name] = table, np.fmax.reduce(table, axis=1)
+        table, anywhere = self._tables[name]
+        own = table[:, column if table.shape[1] > 1 else 0]
+        # A rate in a price file may stand on another symbol's rows only.
+        rates = np.where(own > 0, own, anywhere)
+        latest = np.maximum.accumulate(np.where(rates > 0, np.arange(len(rates)), 0))
+        rates = rates[latest]
+        known: Floats = np.where((rates > 0) & (time - time[latest] <= MAX_AGE), rates, np.nan)
+        return known
+
+
+class _Quotes:
+    """The rates as one symbol sees them."""
+
+    def __init__(self, tables: RateTables, column: int) -> None:
+        self._bars, self._names = tables.bars, tables.names
+        self._series = partial(tables.series, column=column)
 
     def derived(self, base: str, quote: str) -> Floats | None:
         """The rate itself, its inverse, or a cross through a third currency."""
@@ -91,16 +124,3 @@ class _Quotes:
         if base + quote in self._names:
             return self._series(base + quote)
         return 1 / self._series(quote + base) if quote + base in self._names else None
-
-    def _series(self, name: str) -> Floats:
-        bars, name, time = self._bars, self._names[name], self._bars.time
-        table = (
-            bars.fresh(name) if name in bars.extras else bars.close[:, [bars.symbols.index(name)]]
-        )
-        own = table[:, self._column if table.shape[1] > 1 else 0]
-        # A rate in a price file may stand on another symbol's rows only.
-        rates = np.where(own > 0, own, np.fmax.reduce(table, axis=1))
-        latest = np.maximum.accumulate(np.where(rates > 0, np.arange(len(rates)), 0))
-        rates = rates[latest]
-        known: Floats = np.where((rates > 0) & (time - time[latest] <= MAX_AGE), rates, np.nan)
-        return known

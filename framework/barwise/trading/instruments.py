@@ -10,7 +10,7 @@ import numpy as np
 
 from barwise.core.arrays import Floats, forward_filled
 from barwise.core.bars import ROLL_SHIFT, Bars
-from barwise.trading.currencies import exchange_rates, quote_currency, stated_currency
+from barwise.trading.currencies import RateTables, exchange_rates, quote_currency, stated_currency
 from barwise.trading.orders import DUST
 
 NO_LOT = "not a whole lot"
@@ -257,10 +257,10 @@ def instruments_of(
     stock, shifts = Instrument(), bars.extras.get(ROLL_SHIFT)
     specs = [given.get(symbol, stock) for symbol in bars.symbols]
     settled = [] if shifts is None else np.flatnonzero(np.nan_to_num(shifts).any(axis=0)).tolist()
-    rates = {}
+    rates, tables = {}, RateTables(bars)
     for column, symbol in enumerate(bars.symbols):
         if (own := specs[column].currency or stated_currency(bars, symbol) or currency) != currency:
-            rates[column] = exchange_rates(bars, column, own, currency, first)
+            rates[column] = exchange_rates(tables, column, own, currency, first)
             if quote_currency(symbol):  # to buy USDJPY is to owe yen, not to own yen's worth
                 settled.append(column)
     if not (rates or settled):

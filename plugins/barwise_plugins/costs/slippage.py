@@ -70,6 +70,7 @@ class EstimatedSpread(bw.Slippage):
         # Without opens the estimator takes the day's whole move for the spread.
         is_complete = bars.opened & (bars.high > bars.low)
         is_needed = np.count_nonzero(~np.isnan(bars.close), axis=0) >= min(self.window, len(bars))
+        is_needed &= np.fmax.reduce(bars.close) > np.fmin.reduce(bars.close)  # or it has no range
         if (lacking := is_needed & ~is_complete.any(axis=0)).any():
             raise bw.DataError(
                 "estimated_spread needs opens, highs and lows, and "

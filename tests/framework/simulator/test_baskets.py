@@ -44,6 +44,10 @@ class Rebalance(bw.Strategy):
         if self.habit == "twice":
             account.target(self.weights[0])
         account.target(account.weights if bar == 6 else self.weights[bar], tag=f"day {bar}")
+        if self.habit == "order" and bar == 1:
+            account.order("S07", 1, limit=50.0, stop_loss=40.0, expires_after=1)
+        if self.habit in ("cancel", "order"):
+            account.open_trade("S05")
         if self.habit == "order" and bar % 3 == 0:
             account.order("S05", 3, limit=95.0 if bar == 9 else None)
         if self.habit == "cancel" and bar % 3 == 0:

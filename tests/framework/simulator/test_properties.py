@@ -19,6 +19,7 @@ from barwise.simulator.ledger import CHARGES
 from barwise.simulator.listings import delisting_bars
 from barwise.simulator.margin import MarginWatch
 from barwise.simulator.matching import Resting
+from helpers import weekdays
 from scripted import FOREIGN, LENGTH, SYMBOLS, Trader, markets, scripts, slippages, terms
 
 
@@ -261,3 +262,15 @@ def test_an_account_goes_on_from_its_stored_state(bars, script, terms, slippage,
     assert rounded(resumed.state()) == rounded(unbroken.state())
     assert two.equity == approx(one.equity[count - 1 :], abs=1e-6)
     assert fates(two.orders) == fates(one.orders[order.id] for order in two.orders)
+
+
+def test_a_trailing_stop_that_has_filled_in_part_keeps_its_level_in_a_stored_state():
+    closes = [100, 100, 110, 104, 103, 102]
+    bars = bw.Bars(weekdays(6), SYMBOLS, np.tile(closes, (3, 1)).T, volume=np.full((6, 3), 100))
+    script = {0: [("order", {"symbol": "A", "units": -50, "trail": 5})]}
+    first = simulation_of(bars, {"slippage": {"use": "impact"}})
+    first.run(PreparedStrategy(Trader(script), "first"), until=4)
+    resumed = Simulation(bars, first.config, state=first.state())
+    resumed.run(PreparedStrategy(Trader({}), "resumed"))
+    (order,) = resumed.finish().orders
+    assert (order.filled, order.stop) == (-30, 105)
