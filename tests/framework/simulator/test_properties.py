@@ -266,7 +266,9 @@ def test_an_account_goes_on_from_its_stored_state(bars, script, terms, slippage,
 
 def test_a_trailing_stop_that_has_filled_in_part_keeps_its_level_in_a_stored_state():
     closes = [100, 100, 110, 104, 103, 102]
-    bars = bw.Bars(weekdays(6), SYMBOLS, np.tile(closes, (3, 1)).T, volume=np.full((6, 3), 100))
+    bars = bw.Bars(
+        weekdays(6), list(SYMBOLS), np.tile(closes, (3, 1)).T, volume=np.full((6, 3), 100)
+    )
     script = {0: [("order", {"symbol": "A", "units": -50, "trail": 5})]}
     first = simulation_of(bars, {"slippage": {"use": "impact"}})
     first.run(PreparedStrategy(Trader(script), "first"), until=4)
