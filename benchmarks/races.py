@@ -77,7 +77,9 @@ RACES = [
             ours("engine"),
             ours("engine", "barwise (two features)", "two_features"),
             *CALLBACK_PEERS,
-            peer("openquanter", tolerance=1e-8),  # its prices have eight decimals
+            # Its prices have eight decimals.
+            peer("openquanter", "(from arrays)", tolerance=1e-8, from_arrays=True),
+            peer("openquanter", "(ticks made beforehand)", tolerance=1e-8, from_arrays=False),
         ],
     ),
     Race("SMA crossover, called on crossings", "crossings", BARS, [ours("engine"), *VECTORBT]),

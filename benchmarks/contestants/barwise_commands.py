@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 from barwise.cli import app
-from workloads import FEE, GRIDS
 
 HERE = Path(__file__).parent
 QUICK_START = str(HERE.parents[1] / "strategies" / "quickstart.yaml")
@@ -33,6 +32,8 @@ def large_run(strategy, source, **size):
 
 def sweep(pairs, walk_forward=None):
     """The built-in crossover on twenty years of one symbol, with the verdict and the report."""
+    from workloads import FEE, GRIDS  # not above, or --help would wait for NumPy
+
     fasts, slows = GRIDS[pairs]
     grid = {"strategies.sma_crossover.fast": fasts, "strategies.sma_crossover.slow": slows}
     keys = {

@@ -59,4 +59,4 @@ def panel(strategy, days, symbols, **settings):
     time, names, close = daily_closes(days, symbols)
     bars = bw.Bars(time, names, close, high=close * 1.01, low=close * 0.99)
     settings |= {"cash": CASH, "commission": {"rate": FEE}}
-    return lambda: len(bw.simulate(STRATEGIES[strategy], bars, **settings).history.orders)
+    return lambda: len(bw.simulate(STRATEGIES[strategy], bars, **settings).history.order_log)

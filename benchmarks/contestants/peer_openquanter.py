@@ -1,7 +1,7 @@
 """openquanter runs ticks and nothing else, so NumPy does the indicators and the metrics.
 
 Its binding has no fees. A tick's bid and ask, at which the last tick's orders fill, are therefore
-the open less and plus the fee. Like the other peers' frames, the ticks are made before the clock.
+the open less and plus the fee.
 """
 
 import numpy as np
@@ -42,16 +42,20 @@ def _metrics(equity):
     return equity[-1] / equity[0] - 1, returns.mean() / returns.std(ddof=1), drawdown
 
 
-def crossover(count):
-    bars = minute_bars(count)
+def _ticks(bars):
     prices = bars["close"], bars["open"] * (1 - FEE), bars["open"] * (1 + FEE)
     whole = (np.rint(each * oq.CASH_SCALE).astype(np.int64).tolist() for each in prices)
     rows = zip(bars["time"].view(np.int64).tolist(), *whole, strict=True)
-    ticks = [oq.Tick(time, last, bid=bid, ask=ask) for time, last, bid, ask in rows]
+    return [oq.Tick(time, last, bid=bid, ask=ask) for time, last, bid, ask in rows]
+
+
+def crossover(count, from_arrays):
+    bars = minute_bars(count)
+    made = None if from_arrays else _ticks(bars)
 
     def work():
         strategy = Crossover(bars["close"])
-        result = oq.run_backtest(strategy, ticks, int(CASH), contract_size=1)
+        result = oq.run_backtest(strategy, made or _ticks(bars), int(CASH), contract_size=1)
         _metrics(np.array(strategy.equity, float))
         return result.final_equity / oq.CASH_SCALE - CASH
 
