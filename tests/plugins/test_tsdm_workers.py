@@ -5,14 +5,14 @@ import pytest
 
 from barwise_plugins.tsdm import Tsdm
 from barwise_plugins.tsdm.clusters import embed
-from barwise_plugins.tsdm.workers import Workers
+from barwise_plugins.workers import Workers
 
 
 @pytest.fixture
 def pool(monkeypatch):
     """With one worker, which has started."""
-    monkeypatch.setattr("barwise_plugins.tsdm.workers.free_cores", lambda: 2)
-    monkeypatch.setattr("barwise_plugins.tsdm.workers.WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("barwise_plugins.workers.free_cores", lambda: 2)
+    monkeypatch.setattr("barwise_plugins.workers.WORTH_WORKERS_SECONDS", 0)
     pool = Workers()
     pool.width(2)
     pool._started.result()

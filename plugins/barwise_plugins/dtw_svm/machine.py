@@ -6,16 +6,17 @@ vector space by their likeness to the landmarks, and the SVM gets their inner pr
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.svm import SVC
+from threadpoolctl import ThreadpoolController
 
 import barwise as bw
 from barwise_plugins.dtw_svm.settings import KernelSettings
 from barwise_plugins.dtw_svm.solver import solve
-from barwise_plugins.threads import one_blas_thread
 
 C_FACTORS = (0.2, 1.0, 5.0)
 GAMMA_FACTORS = (0.25, 1.0, 4.0)
@@ -56,7 +57,7 @@ def train(
     svm: Any, distances: bw.Floats, landmarks: bw.Indices, moves: bw.Floats, how: KernelSettings
 ) -> Machine:
     """`svm` is scikit-learn's SVR, NuSVR or SVC. `landmarks` are the rows that are columns too."""
-    with one_blas_thread():
+    with _blas().limit(limits=1):  # its own threads slow small matrices down
         chosen = _tuned(svm, distances, landmarks, moves, how) if how.tune else (how.C, how.gamma)
         if chosen is None:
             return _silent(len(landmarks))
@@ -90,6 +91,11 @@ class Embedding:
         if is_classifier:  # what following its calls earned on average
             size = max(float(np.mean(np.sign(self.vectors @ normal + intercept) * moves)), 0.0)
         return Machine(self.gamma, self.projection @ normal, intercept, size)
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _silent(landmarks: int) -> Machine:

@@ -1,7 +1,6 @@
 """LibSVM, called below scikit-learn's `fit`.
 
-On a few hundred windows, the checks in `fit` take half as long as the solver. They also hold the
-interpreter's lock and change the warning filters, so threads could not share the fits.
+On a few hundred windows, the checks in `fit` take half as long as the solver.
 """
 
 from typing import Any

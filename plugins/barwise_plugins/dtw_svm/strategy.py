@@ -1,16 +1,16 @@
 """The `dtw_svm` strategy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
 from annotated_types import Interval
 
 import barwise as bw
 from barwise_plugins.dtw_svm.settings import EPSILON, MAX_WINDOWS, NU, Epsilon, KernelSettings, Nu
-from barwise_plugins.learning import Learner, WalkForward
-from barwise_plugins.threads import free_cores
+from barwise_plugins.learning import Examples, Learner, WalkForward
 
 MIN_TOGETHER = 8  # fewer symbols are forecast sooner one by one
+MIN_SHARED = 50  # fewer symbols do not repay the start of a worker
 
 
 @dataclass(kw_only=True)
@@ -34,11 +34,18 @@ class DtwSvm(KernelSettings, WalkForward):
         from barwise_plugins.dtw_svm.learner import SvmLearner
 
         svms = {"svr": SVR(epsilon=self.epsilon), "nu_svr": NuSVR(nu=self.nu), "svc": SVC()}
-        return SvmLearner(svms[self.model], self)
+        # Without the strategy's state, since a fit may be sent to another process.
+        how = KernelSettings(
+            **{own.name: getattr(self, own.name) for own in fields(KernelSettings)}
+        )
+        return SvmLearner(svms[self.model], how)
 
-    def _threads(self) -> int:
+    def _fit(self, learners: list[Any], examples: list[Examples]) -> None:
+        from barwise_plugins.dtw_svm.learner import fit_together
+
         # Each fit holds a square matrix, and together they take no more than two of the largest.
-        return min(free_cores(), 2 * MAX_WINDOWS**2 // self.train**2)
+        most = 2 * MAX_WINDOWS**2 // self.train**2 if len(self._learners) >= MIN_SHARED else 1
+        fit_together(learners, examples, most)
 
     def _predict(self, learners: list[Any], steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
         if len(learners) < MIN_TOGETHER:

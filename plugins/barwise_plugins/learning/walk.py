@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import batched
 from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -10,9 +10,8 @@ from annotated_types import Interval, MinLen
 
 import barwise as bw
 from barwise_plugins.learning.steps import Steps, step_features
-from barwise_plugins.threads import in_threads
 
-MIN_THREADED_SYMBOLS = 8
+MAX_NUMBERS = 10_000_000  # in the training sets that are held at once
 
 
 class Examples(NamedTuple):
@@ -109,30 +108,22 @@ class WalkForward(bw.Forecaster):
         windows = steps.windows(latest, columns)
         is_whole = np.isfinite(windows).all(axis=(1, 2))
         moves = np.full(len(columns), np.nan)
-
-        def expect(chosen: bw.Flags) -> None:
-            if len(at := (chosen & self._has_model[columns]).nonzero()[0]):
-                learners = [self._learners[column] for column in columns[at].tolist()]
-                moves[at] = self._predict(learners, latest[at], windows[at])
-
         fits = zip(columns[is_due].tolist(), due[is_due].tolist(), strict=True)
-        jobs = [partial(self._fit, column, step) for column, step in fits]
-        if jobs and len(columns) >= MIN_THREADED_SYMBOLS and (threads := self._threads()) > 1:
-            # The symbols that keep their model need not wait for the fits.
-            in_threads([partial(expect, is_whole & ~is_due), *jobs], threads)
-            expect(is_whole & is_due)
-        else:
-            for job in jobs:
-                job()
-            expect(is_whole)
+        count = MAX_NUMBERS // (self.train * self.window * len(self.channels))
+        for batch in batched(fits, max(count, 1), strict=False):
+            if sets := {c: own for c, step in batch if (own := self._examples(c, step))}:
+                self._fit([self._learners[column] for column in sets], list(sets.values()))
+        if len(at := (is_whole & self._has_model[columns]).nonzero()[0]):
+            learners = [self._learners[column] for column in columns[at].tolist()]
+            moves[at] = self._predict(learners, latest[at], windows[at])
         np.copyto(moves, 0.0, where=is_whole & self._is_flat[columns])
         now = steps.last_bars(latest, columns), columns
         self._forecasts[columns] = market.close[now] + moves * market["usual_move"][now]
         return self._forecasts
 
-    def _threads(self) -> int:
-        """How many learners may work at once. One, since they might share something."""
-        return 1
+    def _fit(self, learners: list[Any], examples: list[Examples]) -> None:
+        for learner, own in zip(learners, examples, strict=True):
+            learner.fit(own)
 
     def _predict(self, learners: list[Any], steps: bw.Indices, windows: bw.Floats) -> bw.Floats:
         """The move that each learner expects after its own window."""
@@ -141,8 +132,8 @@ class WalkForward(bw.Forecaster):
             moves[index] = learners[index].predict(step, windows[index])
         return moves
 
-    def _fit(self, column: int, step: int) -> None:
-        """Train on the windows whose next move was known at the end of `step`."""
+    def _examples(self, column: int, step: int) -> Examples | None:
+        """The windows whose next move was known at the end of `step`, if they can be learned."""
         self._fitted_at[column] = step
         numbers = np.arange(max(step - self.train, self.window), step)
         windows = self._steps.windows(numbers, column)
@@ -153,9 +144,10 @@ class WalkForward(bw.Forecaster):
         is_flat = is_enough and (not moves.any() or np.abs(windows - windows[0]).max() < 1e-9)
         self._is_flat[column] = is_flat
         self._has_model[column] = is_enough and not is_flat
-        if self._has_model[column]:
-            self._check_channels()
-            self._learners[column].fit(Examples(numbers, windows, moves))
+        if not self._has_model[column]:
+            return None
+        self._check_channels()
+        return Examples(numbers, windows, moves)
 
     def _check_channels(self) -> None:
         """Refuse to train on a channel that the data lacks for every symbol."""

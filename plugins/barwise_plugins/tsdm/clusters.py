@@ -10,7 +10,7 @@ import numpy as np
 
 import barwise as bw
 from barwise_plugins.tsdm.genetic import Genes, GeneticAlgorithm
-from barwise_plugins.tsdm.workers import workers
+from barwise_plugins.workers import workers
 
 Norm = Literal["euclidean", "manhattan", "maximum"]
 Objective = Literal["mean", "t_statistic"]

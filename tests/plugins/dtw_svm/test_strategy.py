@@ -3,6 +3,7 @@ import pytest
 
 import barwise as bw
 from barwise_plugins.dtw_svm import DtwSvm
+from barwise_plugins.workers import workers
 from helpers import make_bars, random_walk, weekdays
 
 KERNELS = ["dtw", "lcss_global", "lcss_local", "gak"]
@@ -99,8 +100,12 @@ def test_the_figure_aligns_the_latest_window_with_its_planted_twin():
 @pytest.mark.parametrize(
     "options", [{}, {"model": "svc", "kernel": "gak"}, {"kernel": "lcss_local"}], ids=str
 )
-def test_symbols_that_share_threads_and_calls_are_forecast_as_if_alone(monkeypatch, options):
-    monkeypatch.setattr("barwise_plugins.dtw_svm.strategy.free_cores", lambda: 3)
+def test_symbols_that_share_workers_and_calls_are_forecast_as_if_alone(monkeypatch, options):
+    monkeypatch.setattr("barwise_plugins.workers.free_cores", lambda: 2)
+    monkeypatch.setattr("barwise_plugins.workers.WORTH_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("barwise_plugins.dtw_svm.strategy.MIN_SHARED", 2)
+    workers().width(2)
+    workers()._started.result()
     close = random_walk(75, 24).close.copy()
     close[np.arange(75)[:, np.newaxis] < np.arange(24) % 4] = np.nan  # so that fits are staggered
     close[:, 5] = 7.0

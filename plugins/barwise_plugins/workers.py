@@ -1,7 +1,7 @@
-"""Processes that take a share of each week's stocks, once a run has proved long.
+"""Processes that take a share of the symbols' searches or fits, once a run has proved long.
 
-Threads would not do: a search is thousands of short NumPy calls, which would queue for the
-interpreter's lock. A job needs nothing but its arguments, so it gives the same result anywhere.
+Threads would not do: the work is many short NumPy calls, which would queue for the interpreter's
+lock. A job needs nothing but its arguments, so it gives the same result anywhere.
 """
 
 import os
@@ -11,9 +11,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from barwise_plugins.threads import free_cores
-
-WORTH_WORKERS_SECONDS = 1.0  # of searching, before any is started
+MAX_CORES = 8
+WORTH_WORKERS_SECONDS = 1.0  # of such work, before any is started
 IDLE_SECONDS = 10  # after which a worker ends
 
 
@@ -60,6 +59,15 @@ class Workers:
             self._size, self._started = size, self._executor.submit(int)
         except RuntimeError, OSError:
             self._is_broken = True
+
+
+def free_cores() -> int:
+    """One in a sweep, and in any worker process: the other workers have the rest."""
+    from multiprocessing import parent_process
+
+    from barwise_native.matrices import default_threads
+
+    return 1 if parent_process() else min(default_threads(), MAX_CORES)
 
 
 def workers() -> Workers:
