@@ -25,6 +25,20 @@ def _final_equity(portfolio):
     return portfolio.final_value()
 
 
+def _profit(frame, rising):
+    portfolio = vbt.Portfolio.from_signals(
+        frame.close,
+        rising,
+        ~rising,
+        price=frame.open,
+        size=UNITS,
+        fees=FEE,
+        init_cash=CASH,
+        freq="1min",
+    )
+    return _final_equity(portfolio) - CASH
+
+
 def crossings(count, engine):
     vbt.settings["engine"] = engine
     frame = pd.DataFrame(minute_bars(count)).set_index("time")
@@ -32,17 +46,7 @@ def crossings(count, engine):
     def work():
         fast, slow = (frame.close.vbt.rolling_mean(window) for window in (FAST, SLOW))
         rising = (fast > slow).shift(fill_value=False)
-        portfolio = vbt.Portfolio.from_signals(
-            frame.close,
-            rising,
-            ~rising,
-            price=frame.open,
-            size=UNITS,
-            fees=FEE,
-            init_cash=CASH,
-            freq="1min",
-        )
-        return _final_equity(portfolio) - CASH
+        return _profit(frame, rising)
 
     return work
 
@@ -52,24 +56,11 @@ def sweep(count, pairs, engine, columns):
     vbt.settings["engine"] = engine
     frame = pd.DataFrame(minute_bars(count)).set_index("time")
 
-    def profit(rising):
-        portfolio = vbt.Portfolio.from_signals(
-            frame.close,
-            rising,
-            ~rising,
-            price=frame.open,
-            size=UNITS,
-            fees=FEE,
-            init_cash=CASH,
-            freq="1min",
-        )
-        return (_final_equity(portfolio) - CASH).sum()
-
     def work():
         fast, slow = (vbt.MA.run(frame.close, each).ma.to_numpy().T for each in GRIDS[pairs])
         rising = np.zeros((pairs, count), bool)
         rising[:, 1:] = (fast[:, np.newaxis] > slow).reshape(pairs, count)[:, :-1]
-        return sum(profit(block.T) for block in np.split(rising, pairs // columns))
+        return sum(_profit(frame, block.T).sum() for block in np.split(rising, pairs // columns))
 
     return work
 
