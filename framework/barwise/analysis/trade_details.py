@@ -42,10 +42,8 @@ class TradeDetails:
 
     def exit_reason(self) -> AnyArray:
         """The kind of the order that closed the trade. Empty while it is open."""
-        kinds = np.append(self._orders.kind, "")
-        rows = self._orders.rows_of(self._exits["order"])
-        reasons: AnyArray = kinds[np.where(self._trades.is_open, -1, rows)]
-        return reasons
+        closing = np.where(self._trades.is_open, -1, self._exits["order"])
+        return self._orders.texts_of("kind", closing)
 
     def returns(self) -> Floats:
         """The profit over the size, in money, of all that was added."""

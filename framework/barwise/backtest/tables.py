@@ -7,7 +7,7 @@ import numpy as np
 from barwise.analysis.forecast_metrics import Steps
 from barwise.analysis.trade_details import TradeDetails
 from barwise.analysis.trades import Trades
-from barwise.core.arrays import AnyArray, Indices
+from barwise.core.arrays import Indices
 from barwise.simulator.history import History
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def fills_table(history: History) -> pd.DataFrame:
         units=instruments.traded_units(fills["units"], *cells),
         price=instruments.traded_prices(fills["price"], *cells),
         **{name: fills[name] for name in ("fee", "slippage", "order")},
-        **{name: _of_orders(history, name, fills["order"]) for name in ("tag", "kind")},
+        **{name: history.order_columns.texts_of(name, fills["order"]) for name in ("tag", "kind")},
     )
 
 
@@ -75,7 +75,7 @@ def trades_table(history: History, trades: Trades) -> pd.DataFrame:
         fees=trades.fees,
         profit=trades.profit,
         status=np.where(trades.is_open, "open", "closed"),
-        tag=_of_orders(history, "tag", details.entry_order),
+        tag=history.order_columns.texts_of("tag", details.entry_order),
         exit_reason=details.exit_reason(),
         **{"return": details.returns()},
         bars_held=details.bars_held(),
@@ -106,13 +106,6 @@ def forecasts_table(history: History, steps: Steps | None) -> pd.DataFrame:
 
 def _symbols(history: History, columns: Indices) -> Any:
     return np.array(history.bars.symbols, dtype=object)[columns]
-
-
-def _of_orders(history: History, name: str, ids: Indices) -> AnyArray:
-    """Empty for the id -1, of a position that no order opened."""
-    orders = history.order_columns
-    texts: AnyArray = np.append(getattr(orders, name), "")
-    return texts[np.where(ids < 0, -1, orders.rows_of(ids))]
 
 
 def _table(**columns: Any) -> pd.DataFrame:

@@ -31,6 +31,11 @@ class OrderColumns(NamedTuple):
     def rows_of(self, ids: Indices) -> Indices:
         return self.id.searchsorted(ids)
 
+    def texts_of(self, name: str, ids: Indices) -> AnyArray:
+        """One of the texts, for each id. It is empty for -1, which stands for no order."""
+        texts: AnyArray = np.append(getattr(self, name), "")
+        return texts[np.where(ids < 0, -1, self.rows_of(ids))]
+
     def unfilled(self, below: float = np.inf) -> Indices:
         """The rows that were refused, shrunk or expired, with less than this share filled."""
         rows = np.flatnonzero((self.filled != self.units) | (self.filled == 0))

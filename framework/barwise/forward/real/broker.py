@@ -14,7 +14,7 @@ from barwise.forward.tickets.unfunded import waits_for_sale
 from barwise.simulator.broker import SimulatedBroker
 from barwise.simulator.ledger import Event
 from barwise.simulator.listings import membership_exits
-from barwise.trading.orders import AT_MARKET, EXPIRED, FILLED, OPEN, SHRUNK, Order
+from barwise.trading.orders import AT_MARKET, EXPIRED, FILLED, OPEN, SHRUNK, WAS_DELISTED, Order
 from barwise.trading.statement import Statement
 
 _NOT_SHOWN = "the holdings do not show it as filled"
@@ -100,7 +100,7 @@ class StatementBroker(CashDividends):
             if order.last_bar is not None and order.last_bar <= bar:
                 order.end(EXPIRED, "not filled in time")
             elif self._delisted[order.column] <= bar:
-                self.cancel(order, bar, "the symbol was delisted")
+                self.cancel(order, bar, WAS_DELISTED)
             elif order.kind in AT_MARKET and order.id in self.booker.ticketed and had_a_bar:
                 if waits_for_sale(self, self._first, order):
                     continue

@@ -80,7 +80,8 @@ def riskless_returns(context: BacktestContext, first: int) -> Floats:
 def event_rows(history: History, brought: int) -> list[EventRow]:
     """Without the first events, which are the positions `brought` along."""
     bars, instruments, rows = history.bars, history.instruments, _action_rows(history)
-    kinds = {order.id: order.kind for order in history.orders}
+    # The broker's own orders are never rows of a basket, so those need not become objects.
+    delistings = {o.id for o in history.order_log.objects.values() if o.kind == "delisting"}
     for kind, column, bar, order, units, price, value, fee, *_ in history.events[brought:].tolist():
         time = str(bars.time[bar])
         if column < 0:
@@ -90,7 +91,7 @@ def event_rows(history: History, brought: int) -> list[EventRow]:
         factor = float(instruments.shares(bar, column))
         traded = tidy(units * factor), tidy((price - instruments.shift(bar, column)) / factor)
         if kind == FILL:
-            name = "delisting" if kinds[order] == "delisting" else "fill"
+            name = "delisting" if order in delistings else "fill"
             rows.append(EventRow(time, name, str(order), bars.symbols[column], *traded, fee))
         else:
             rows.append(EventRow(time, "adjustment", None, bars.symbols[column], *traded))
